@@ -1,0 +1,36 @@
+"""Checks on the columns of a user's table."""
+
+import difflib
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+
+def names(columns: str | Iterable[str]) -> list[str]:
+    """One name or several, as a list."""
+    return [columns] if isinstance(columns, str) else list(columns)
+
+
+def require(table: pd.DataFrame, columns: str | Iterable[str]) -> None:
+    """Raise a `ValueError`, with the nearest name, unless the table has every column."""
+    present = [str(column) for column in table.columns]
+    for column in names(columns):
+        if column not in table.columns:
+            near = difflib.get_close_matches(str(column), present, n=1)
+            mend = f"Did you mean {near[0]!r}?" if near else f"Its columns are {present}."
+            raise ValueError(f"The table has no column {column!r}. {mend}")
+
+
+def numbers(table: pd.DataFrame, column: str) -> NDArray[np.float64]:
+    """A column as floats, with NaN for missing values; text and infinities are refused."""
+    require(table, column)
+    try:
+        values = table[column].to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"Column {column!r} must hold one number in each row: {error}") from None
+    if np.isinf(values).any():
+        row = table.index[np.isinf(values).argmax()]
+        raise ValueError(f"Column {column!r} is infinite in row {row}. Drop or mend that row.")
+    return values
