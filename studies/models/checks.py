@@ -1,0 +1,45 @@
+"""Checks on a model's arguments, which a study runs on every point before it simulates."""
+
+import functools
+import inspect
+import math
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, TypeVar
+
+Model = TypeVar("Model", bound=Callable[..., Any])
+
+
+def checked_by(check: Callable[..., object]) -> Callable[[Model], Model]:
+    """Give a model a `check(**point)`, which hands `check` the point with defaults filled in."""
+
+    def attach(model: Model) -> Model:
+        parameters = inspect.signature(model).parameters.values()
+        defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
+        model.check = functools.partial(check, **defaults)  # type: ignore[attr-defined]
+        return model
+
+    return attach
+
+
+def count(name: str, value: Any, least: int) -> int:
+    """A whole number; 100.0 passes, since a design may have come from a file."""
+    if not (isinstance(value, Real) and float(value).is_integer() and not value < least):
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(float(value))
+
+
+def number(name: str, value: Any, low: float, high: float = math.inf, ends: str = "()") -> float:
+    """A number in an interval, whose brackets `ends` say which ends belong to it."""
+    if isinstance(value, Real) and (
+        low < float(value) < high
+        or (value == low and ends[0] == "[")
+        or (value == high and ends[1] == "]")
+    ):
+        return float(value)
+    raise ValueError(f"{name} must lie in {ends[0]}{low:g}, {high:g}{ends[1]}, not {value!r}.")
+
+
+def row_counts(n: Any, n_test: Any) -> tuple[int, int]:
+    """The sizes of the training set and of the test set, which by default is as large."""
+    return count("n", n, 2), count("n_test", n if n_test is None else n_test, 2)

@@ -1,0 +1,81 @@
+"""Standard normal features in independent groups, drawn in O(np) with no covariance matrix."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from _simdoe.kernels import kernel
+
+from .checks import count, number
+
+
+class GaussianFeatures:
+    """Features in independent groups of the given `sizes`, with one `rho` or one for each group.
+
+    Within a group the correlation is rho^|i − j| (`correlation="ar1"`) or rho (`"equal"`).
+
+    >>> features = GaussianFeatures([2, 1], rho=0.5, correlation="equal")
+    >>> features.draw(np.random.default_rng(1), 100).shape
+    (100, 3)
+    >>> features.variance([1, 1, 1])
+    4.0
+    """
+
+    def __init__(
+        self,
+        sizes: Sequence[int] | NDArray[np.intp],
+        rho: float | Sequence[float] = 0.0,
+        correlation: str = "ar1",
+    ) -> None:
+        if correlation not in ("ar1", "equal"):
+            raise ValueError(f"correlation must be 'ar1' or 'equal', not {correlation!r}.")
+        low, ends = (-1, "()") if correlation == "ar1" else (0, "[)")
+        given = [number("rho", value, low, 1, ends) for value in np.ravel(rho).tolist()]
+        if len(given) not in (1, len(sizes)):
+            raise ValueError(f"Give one rho, or one for each of the {len(sizes)} groups.")
+        self.correlation = correlation
+        self.sizes = np.array([count("A group's size", size, 1) for size in sizes])
+        self.rho = np.broadcast_to(given, len(sizes))
+        self.groups = np.repeat(np.arange(len(sizes)), self.sizes)
+        self._starts = np.cumsum(self.sizes) - self.sizes
+
+    def draw(self, rng: np.random.Generator, n: int) -> NDArray[np.float64]:
+        """An n × p matrix whose columns are contiguous."""
+        columns = np.empty((len(self.groups), n))
+        _fill_autoregressive(rng, columns, self._lag_correlations())
+        if self.correlation == "equal":
+            for group, rho in zip(np.split(columns, self._starts[1:]), self.rho, strict=True):
+                group *= np.sqrt(1 - rho)
+                group += np.sqrt(rho) * rng.standard_normal(n)
+        return columns.T
+
+    def variance(self, beta: ArrayLike) -> float:
+        """The variance of x·beta, which is betaᵀΣ·beta."""
+        beta = np.asarray(beta, dtype=float)
+        if self.correlation == "equal":
+            sums, squares = (np.add.reduceat(terms, self._starts) for terms in (beta, beta**2))
+            return float(self.rho @ sums**2 + (1 - self.rho) @ squares)
+        total = earlier = 0.0
+        for value, lag in zip(beta.tolist(), self._lag_correlations().tolist(), strict=True):
+            earlier *= lag  # the covariance of this feature with the sum of the terms before it
+            total += value * (value + 2 * earlier)
+            earlier += value
+        return total
+
+    def _lag_correlations(self) -> NDArray[np.float64]:
+        lags = self.rho[self.groups] * (self.correlation == "ar1")
+        lags[self._starts] = 0
+        return lags
+
+
+@kernel()
+def _fill_autoregressive(
+    rng: np.random.Generator, columns: NDArray[np.float64], lags: NDArray[np.float64]
+) -> None:
+    for j in range(columns.shape[0]):
+        lag = lags[j]
+        fresh = (1 - lag * lag) ** 0.5
+        for i in range(columns.shape[1]):
+            carried = lag * columns[j - 1, i] if lag else 0.0
+            columns[j, i] = carried + fresh * rng.standard_normal()
