@@ -1,0 +1,121 @@
+"""The mean over a design and its error, where rows that share a point are not independent."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+Floats = NDArray[np.float64]
+Codes = NDArray[np.intp]
+
+# Evidence needed before replicates are taken to share their random numbers across points.
+_SHARED_NOISE_LEVEL = 0.01
+
+
+def check_level(level: float) -> None:
+    """Refuse a confidence level that is no probability."""
+    if not 0 < level < 1:
+        raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+
+
+def group_moments(values: Floats, groups: Codes, size: int = 0) -> tuple[Codes, Floats, Floats]:
+    """The count, mean and variance of each group, skipping NaN; NaN where a group has too few."""
+    size = max(size, int(groups.max(initial=-1)) + 1)
+    present = ~np.isnan(values)
+    values, groups = values[present], groups[present]
+    counts = np.bincount(groups, minlength=size)
+    with np.errstate(invalid="ignore"):
+        means = np.bincount(groups, values, size) / counts
+        squares = np.bincount(groups, (values - means[groups]) ** 2, size)
+    return counts, means, np.where(counts > 1, squares / np.maximum(counts - 1, 1), np.nan)
+
+
+def pooled_variance(counts: Codes, variances: Floats) -> float:
+    """The variance within groups; NaN if no group has two values."""
+    replicated = counts > 1
+    if not replicated.any():
+        return np.nan
+    return float(np.average(variances[replicated], weights=counts[replicated] - 1))
+
+
+@dataclass(frozen=True)
+class Mean:
+    """An estimate with its standard error, on `df` degrees of freedom."""
+
+    value: float
+    error: float
+    df: float
+    points: int
+
+    def interval(self, level: float) -> tuple[float, float]:
+        half = special.stdtrit(self.df, (1 + level) / 2) * self.error
+        return self.value - half, self.value + half
+
+    def pvalue(self, margin: float = 0.0) -> float:
+        """Of the hypothesis that the mean lies within `margin` of zero."""
+        if np.isnan(self.error):
+            return np.nan
+        excess = abs(self.value) - margin
+        if excess <= 0:
+            return 1.0
+        if self.error <= 1e-12 * abs(self.value):
+            # With no spread, t is infinite however few the values are; the sign test is exact.
+            return float(0.5**self.df)
+        return float(2 * special.stdtr(self.df, -excess / self.error))
+
+
+def design_mean(values: Floats, points: Codes, replicates: Codes, *, fixed: bool = False) -> Mean:
+    """The mean of the points' means, and its error.
+
+    The error comes from the spread between points, or, if the design is `fixed` or has one
+    point, from the spread between replicates.
+    """
+    present = ~np.isnan(values)
+    values, points, replicates = values[present], points[present], replicates[present]
+    counts, means, variances = group_moments(values, points)
+    used = counts > 0
+    size = int(used.sum())
+    if len(values) < 2:
+        return Mean(float(values[0]) if size else np.nan, np.nan, np.nan, size)
+    if fixed or size == 1:
+        variances = np.where(counts > 1, variances, pooled_variance(counts, variances))
+        parts = variances[used] / counts[used] / size**2
+        dfs = np.maximum(counts[used] - 1.0, 1)
+    else:
+        parts, dfs = np.array([means[used].var(ddof=1) / size]), np.array([size - 1.0])
+    if size > 1 and (shared := _shared_noise(values - means[points], counts[points], replicates)):
+        parts, dfs = np.append(parts, shared[0] / size**2), np.append(dfs, shared[1])
+    variance = parts.sum()
+    df = 1 / np.sum((parts / variance) ** 2 / dfs) if variance > 0 else dfs.sum()  # Satterthwaite
+    return Mean(float(means[used].mean()), float(np.sqrt(variance)), float(df), size)
+
+
+def _shared_noise(
+    residuals: Floats, counts: Codes, replicates: Codes
+) -> tuple[float, float] | None:
+    """The summed covariance between the points' means under common random numbers, and its df.
+
+    Noise that all points share cancels from the spread between them, yet stays in their mean.
+    """
+    replicated = counts > 1
+    terms = residuals[replicated] / np.sqrt(counts[replicated] * (counts[replicated] - 1.0))
+    if not terms.any():
+        return None
+    df = counts.max() - 1.0
+    separate = np.sum(terms**2)
+    together = np.sum(np.bincount(replicates[replicated], terms) ** 2)
+    if special.chdtrc(df, df * together / separate) >= _SHARED_NOISE_LEVEL:
+        return None
+    return float(together - separate), float(df)
+
+
+def holm(pvalues: Floats) -> Floats:
+    """Holm's adjustment, over the tests that could be made."""
+    from statsmodels.stats.multitest import multipletests
+
+    adjusted = np.full(len(pvalues), np.nan)
+    made = ~np.isnan(pvalues)
+    if made.any():
+        adjusted[made] = multipletests(pvalues[made], method="holm")[1]
+    return adjusted
