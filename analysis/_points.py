@@ -1,0 +1,221 @@
+"""A table's rows as design points, and its factors as bins or on the unit scale."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from math import prod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from ._columns import names, numbers, require
+
+MAX_LEVELS = 100
+
+
+@dataclass(frozen=True)
+class Points:
+    """The rows that have a response and every factor, grouped by design point."""
+
+    response: str
+    factors: pd.DataFrame  # one row a point, in order of first appearance
+    values: NDArray[np.float64]  # the response in each row
+    index: NDArray[np.intp]  # the point of each row
+
+    def __len__(self) -> int:
+        return len(self.factors)
+
+    @cached_property
+    def counts(self) -> NDArray[np.intp]:
+        return np.bincount(self.index)
+
+    @cached_property
+    def means(self) -> NDArray[np.float64]:
+        return np.bincount(self.index, self.values) / self.counts
+
+    @cached_property
+    def variances(self) -> NDArray[np.float64]:
+        """The variance within each point; the pooled one at a point with one row, else NaN."""
+        squares = np.bincount(self.index, (self.values - self.means[self.index]) ** 2)
+        pooled = squares.sum() / (len(self.values) - len(self)) if self.counts.max() > 1 else np.nan
+        return np.where(self.counts > 1, squares / np.maximum(self.counts - 1, 1), pooled)
+
+    @cached_property
+    def replicated(self) -> bool:
+        """Whether most points have several rows, so that the noise can be measured."""
+        return bool(np.mean(self.counts > 1) > 0.5)
+
+    @cached_property
+    def cells(self) -> int:
+        """The size of the full factorial on the factors' values."""
+        return prod(int(levels) for levels in self.factors.nunique())
+
+    @cached_property
+    def on_grid(self) -> bool:
+        """Whether this is a replicated full factorial, give or take a few lost cells.
+
+        Such points are the whole population and only the replicates are random. The points of
+        any other design are a sample of the space, and their replicates are not independent
+        evidence about it.
+        """
+        nearly_full = 0.8 * self.cells <= len(self) <= self.cells
+        return self.replicated and nearly_full and not self.factors.duplicated().any()
+
+    def folds(self, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
+        """A random fold for each row: each point's rows are dealt out on a grid, else kept whole."""
+        if not self.on_grid:
+            return (rng.permutation(len(self)) % count)[self.index]
+        order = np.lexsort((rng.random(len(self.index)), rng.permutation(len(self))[self.index]))
+        return np.argsort(order) % count
+
+    def take(self, rows: NDArray[np.bool_]) -> tuple["Points", NDArray[np.intp]]:
+        """The points made of some rows only, and their positions among these points."""
+        kept, index = np.unique(self.index[rows], return_inverse=True)
+        factors = self.factors.iloc[kept].reset_index(drop=True)
+        return Points(self.response, factors, self.values[rows], index), kept
+
+    def require_variation(self) -> None:
+        """Refuse a response that is constant, to within rounding."""
+        if np.ptp(self.values) <= 1e-14 * np.abs(self.values).max():
+            raise ValueError(f"{self.response!r} is constant, so no factor can explain it.")
+
+
+def design_points(table: pd.DataFrame, response: str, factors: str | Iterable[str]) -> Points:
+    """Group rows by their factor values and, if the table has one, by its `point` column.
+
+    Rows that lack the response or a factor are left out. Factors that never vary are kept.
+    """
+    factors = list(dict.fromkeys(names(factors)))
+    if not factors or response in factors:
+        raise ValueError(f"Name at least one factor, other than the response {response!r}.")
+    require(table, factors)
+    if "method" in table and "method" not in factors and table["method"].nunique() > 1:
+        raise ValueError(
+            "The table mixes several methods. Pass one method's rows or a table of contrasts, "
+            "or list 'method' among the factors."
+        )
+    values = numbers(table, response)
+    complete = ~np.isnan(values) & table[factors].notna().all(axis=1).to_numpy()
+    if not complete.any():
+        raise ValueError(f"No row has a value for {response!r} and for every factor.")
+    keys = [*factors, "point"] if "point" in table and "point" not in factors else factors
+    rows = table.loc[complete, keys].reset_index(drop=True)
+    index = rows.groupby(keys, sort=False, dropna=False).ngroup().to_numpy(dtype=np.intp)
+    first = np.unique(index, return_index=True)[1]
+    return Points(
+        response, rows[factors].iloc[first].reset_index(drop=True), values[complete], index
+    )
+
+
+def is_categorical(column: pd.Series) -> bool:
+    """Whether a factor's values are labels: text, booleans or a pandas category."""
+    column = column.infer_objects()
+    return pd.api.types.is_bool_dtype(column) or not pd.api.types.is_numeric_dtype(column)
+
+
+@dataclass(frozen=True)
+class Scale:
+    """How one factor maps to [0, 1]. `kind` is "linear", "log" or "categorical"."""
+
+    name: str
+    kind: str
+    levels: NDArray[Any]  # the distinct values: numbers sorted, labels in the table's order
+
+    @property
+    def categorical(self) -> bool:
+        return self.kind == "categorical"
+
+    def codes(self, values: ArrayLike) -> NDArray[np.intp]:
+        """Each value's position among the levels, or −1."""
+        return pd.Index(self.levels).get_indexer(pd.Index(values))
+
+    def to_unit(self, values: ArrayLike) -> NDArray[np.float64]:
+        """The least value maps to 0 and the greatest to 1; labels are evenly spaced."""
+        if self.categorical:
+            return self.codes(values) / max(len(self.levels) - 1, 1)
+        low, high = self._warp(self.levels[[0, -1]])
+        return (self._warp(values) - low) / (high - low or 1.0)
+
+    def from_unit(self, unit: ArrayLike) -> NDArray[np.float64]:
+        """The inverse of `to_unit`, for a numeric factor."""
+        low, high = self._warp(self.levels[[0, -1]])
+        warped = low + np.asarray(unit) * (high - low)
+        return np.exp(warped) if self.kind == "log" else warped
+
+    def _warp(self, values: ArrayLike) -> NDArray[np.float64]:
+        floats = np.asarray(values, dtype=float)
+        return np.log(floats) if self.kind == "log" else floats
+
+
+def scale_of(column: pd.Series, *, log: bool | None = None) -> Scale:
+    """A factor's scale. By default it is "log" if that spreads the values clearly more evenly."""
+    name = column.name
+    if is_categorical(column):
+        labels = column.dropna().drop_duplicates()
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            labels = labels.sort_values()
+        if len(labels) > MAX_LEVELS:
+            raise ValueError(
+                f"Factor {name!r} has {len(labels)} different labels, and the limit is "
+                f"{MAX_LEVELS}. If they are numbers, convert the column with pandas.to_numeric."
+            )
+        return Scale(name, "categorical", labels.to_numpy(dtype=object))
+    levels = np.unique(numbers(column.dropna().to_frame(name), name))
+    linear, logged = Scale(name, "linear", levels), Scale(name, "log", levels)
+    if log and levels[0] <= 0:
+        raise ValueError(f"Factor {name!r} reaches {levels[0]:g}, so it has no log scale.")
+    if log is None and levels[0] > 0 and levels[-1] >= 3 * levels[0]:
+        even = np.linspace(0, 1, len(levels))
+        gaps = [np.abs(scale.to_unit(levels) - even).mean() for scale in (linear, logged)]
+        log = gaps[1] < 0.5 * gaps[0]
+    return logged if log else linear
+
+
+def varying_scales(factors: pd.DataFrame) -> list[Scale]:
+    """The scales of the factors that take more than one value."""
+    scales = [scale_of(factors[name]) for name in factors]
+    varying = [scale for scale in scales if len(scale.levels) > 1]
+    if not varying:
+        raise ValueError(f"None of the factors {list(factors)} takes more than one value.")
+    return varying
+
+
+def bin_factor(
+    column: pd.Series, bins: int = 10, *, log: bool | None = None
+) -> tuple[NDArray[np.intp], pd.DataFrame]:
+    """Each value's bin, and a table of the bins: label, center, bin_low, bin_high and scale.
+
+    A categorical factor, or one with at most `bins` values, has a bin for each value. Any other
+    has `bins` of equal width on its scale, some of which may be empty. No value may be missing.
+    """
+    if bins < 2:
+        raise ValueError(f"bins must be at least 2, not {bins}.")
+    scale = scale_of(column, log=log)
+    if scale.categorical:
+        codes, labels = scale.codes(column), [str(level) for level in scale.levels]
+        low = high = center = np.arange(len(labels), dtype=float)
+    elif len(scale.levels) <= bins:
+        codes = np.searchsorted(scale.levels, column.to_numpy(dtype=float))
+        labels = number_labels(scale.levels)
+        low = high = center = scale.levels
+    else:
+        codes = np.minimum((scale.to_unit(column) * bins + 1e-9).astype(np.intp), bins - 1)
+        edges = scale.from_unit(np.linspace(0, 1, bins + 1))
+        low, high, ends = edges[:-1], edges[1:], number_labels(edges)
+        center = scale.from_unit((np.arange(bins) + 0.5) / bins)
+        labels = [f"{ends[bin]} to {ends[bin + 1]}" for bin in range(bins)]
+    described = {"label": labels, "center": center, "bin_low": low, "bin_high": high}
+    return codes, pd.DataFrame({**described, "scale": scale.kind})
+
+
+def number_labels(values: NDArray[np.float64]) -> list[str]:
+    """Short labels, with as many digits as it takes to tell the values apart."""
+    for digits in range(3, 18):
+        labels = [
+            f"{x:.0f}" if 100 <= abs(x) < 1e7 and digits == 3 else f"{x:.{digits}g}" for x in values
+        ]
+        if len(set(labels)) == len(labels):
+            break
+    return labels
