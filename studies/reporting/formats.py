@@ -1,0 +1,203 @@
+"""Numbers and tables as a reader sees them, in the page, in Markdown and in LaTeX."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+MISSING = "–"
+_PVALUE = re.compile(r"(^|[_ ])p[-_ ]?value|^p_(holm|adjusted)$")
+_ERRORS = ("mcse", "se")
+_SHOWN_TO_THE_ERROR = ("mean", "median", "estimate", "low", "high")
+
+
+class Column(NamedTuple):
+    """A table's column, formatted."""
+
+    name: str
+    cells: list[str]
+    numeric: bool
+
+
+def number(value: float, digits: int = 3) -> str:
+    """A number to `digits` significant digits; digits before the point are never rounded.
+
+    >>> number(0.012345), number(12345.6), number(-2.5e-7), number(2.0)
+    ('0.0123', '12,346', '−2.5e−7', '2')
+    """
+    if pd.isna(value):
+        return MISSING
+    if math.isinf(value):
+        return "∞" if value > 0 else "−∞"
+    if value == 0:
+        return "0"
+    if 1e-4 <= abs(value) < 1e9:
+        text = _fixed(value, _decimals(value, digits))
+        return text.rstrip("0").rstrip(".") if "." in text else text
+    mantissa, exponent = f"{value:.{digits - 1}e}".split("e")
+    return f"{float(mantissa):.{digits}g}e{int(exponent)}".replace("-", "−")
+
+
+def pvalue(value: float) -> str:
+    """A p-value to three decimals.
+
+    >>> pvalue(0.0312), pvalue(0.001), pvalue(1e-9)
+    ('0.031', '0.001', '<0.001')
+    """
+    if pd.isna(value):
+        return MISSING
+    return "<0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def percent(share: float) -> str:
+    """A share in percent, which reads 0% or 100% only if it is exactly that.
+
+    >>> percent(0.256), percent(0.0004), percent(0.9999)
+    ('26%', '0.04%', '>99%')
+    """
+    if 0.99 < share < 1:
+        return ">99%"
+    return MISSING if pd.isna(share) else f"{number(100 * share, 2)}%"
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    """Items as a sentence lists them.
+
+    >>> listing(["n", "p", "rho"]), listing(range(5), most=2)
+    ('n, p and rho', '0, 1 and 3 more')
+    """
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words[most:] = [f"{len(words) - most:,} more"]
+    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun, such as "1 row" or "1,200 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def columns(frame: pd.DataFrame) -> list[Column]:
+    """Every column of a flat table as text."""
+    errors = frame[[name for name in _ERRORS if name in frame]].select_dtypes("float").to_numpy()
+    errors = errors[errors > 0]
+    error = float(np.median(errors)) if errors.size else math.inf
+    formatted = []
+    for name, values in frame.items():
+        values = values.infer_objects()
+        if values.dtype.kind != "f":
+            cells = [_cell(value) for value in values]
+        else:
+            floats = values.to_numpy(dtype=float, na_value=np.nan)
+            if _PVALUE.search(str(name)):
+                cells = [pvalue(value) for value in floats]
+            else:
+                cells = _floats(floats, error if name in _SHOWN_TO_THE_ERROR else math.inf)
+        formatted.append(Column(str(name), cells, values.dtype.kind in "iuf"))
+    return formatted
+
+
+def _floats(values: np.ndarray, error: float) -> list[str]:
+    """Equal decimals where the sizes allow, and enough to tell the values apart."""
+    finite = values[np.isfinite(values)]
+    sizes = np.abs(finite[finite != 0])
+    if not sizes.size:
+        return [number(value) for value in values]
+    step = min(error, np.ptp(finite) or math.inf)
+    digits = 3
+    if 1e-9 * sizes.max() < step < math.inf:
+        digits = max(3, _decimals(step, 2) - _decimals(np.median(sizes), 0))
+    decimals = max(0, _decimals(np.median(sizes), digits))
+    if sizes.max() >= 1e9 or np.median(sizes) < 1e-4 or sizes.min() < 10.0**-decimals:
+        return [number(value, digits) for value in values]
+    # Settings such as 0.5 or 100 need no padding with zeros.
+    exact = (d for d in range(decimals) if np.allclose(finite.round(d), finite, rtol=1e-12, atol=0))
+    decimals = next(exact, decimals)
+    return [_fixed(value, decimals) if math.isfinite(value) else number(value) for value in values]
+
+
+def _decimals(value: float, digits: int) -> int:
+    return digits - 1 - math.floor(math.log10(abs(value)))
+
+
+def _fixed(value: float, decimals: int) -> str:
+    grouping = "," if abs(value) >= 1e4 else ""
+    return f"{value:z{grouping}.{max(decimals, 0)}f}".replace("-", "−")
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, float | np.floating):
+        return number(float(value))
+    if isinstance(value, int | np.integer):
+        return _fixed(int(value), 0) if abs(int(value)) < 1e9 else str(value)
+    if isinstance(value, list | tuple):
+        return ", ".join(_cell(item) for item in value)
+    return MISSING if value is None or value is pd.NA or value is pd.NaT else str(value)
+
+
+def markdown(frame: pd.DataFrame, caption: str = "") -> str:
+    """A flat table as a pipe table."""
+    table = columns(frame)
+    rows = [[_markdown_text(cell) for cell in row] for row in _rows(table)]
+    rows.insert(1, ["--:" if column.numeric else ":--" for column in table])
+    lines = [f"| {' | '.join(row)} |" for row in rows]
+    return "\n".join([*lines, "", _markdown_text(caption)] if caption else lines) + "\n"
+
+
+def latex(frame: pd.DataFrame, caption: str = "") -> str:
+    """A flat table for pdflatex with the booktabs package."""
+    table = columns(frame)
+    head, *body = (" & ".join(map(_latex_text, row)) + r" \\" for row in _rows(table))
+    alignment = "".join("r" if column.numeric else "l" for column in table)
+    lines = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", head, r"\midrule", *body]
+    lines += [r"\bottomrule", r"\end{tabular}"]
+    if caption:
+        opening = [r"\begin{table}", r"\centering", rf"\caption{{{_latex_text(caption)}}}"]
+        lines = [*opening, *lines, r"\end{table}"]
+    return "\n".join([r"% Needs \usepackage{booktabs} and \usepackage[T1]{fontenc}.", *lines, ""])
+
+
+def _rows(table: list[Column]) -> list[tuple[str, ...]]:
+    return list(zip(*([column.name, *column.cells] for column in table), strict=True))
+
+
+def _markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|$&~#])", r"\\\1", " ".join(text.split()))
+
+
+# TeX's own characters; those that `\\` would take for an argument or that form ligatures; signs.
+_LATEX = {
+    **{sign: "\\" + sign for sign in "#$%&_{}"},
+    **{sign: f"{{{sign}}}" for sign in "[]*`"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "-": "-{}", "–": "--"},
+    **{"−": "$-$", "‖": r"$\|$", "√": r"$\surd$", "ϕ": r"$\phi$", "ς": r"$\varsigma$"},
+    **{"≤": r"$\leq$", "≥": r"$\geq$", "≠": r"$\neq$", "≈": r"$\approx$", "∞": r"$\infty$"},
+    **{"∈": r"$\in$", "ℓ": r"$\ell$", "∑": r"$\sum$", "≫": r"$\gg$", "≪": r"$\ll$"},
+    **{digit: f"$_{index}$" for index, digit in enumerate("₀₁₂₃₄₅₆₇₈₉")},
+    **{digit: f"$^{index}$" for index, digit in enumerate("⁰¹²³⁴⁵⁶⁷⁸⁹")},
+    # TeX has no commands for the Greek letters that look like Latin ones.
+    **dict(zip("ΑΒΕΖΗΙΚΜΝΟΡΤΧο", "ABEZHIKMNOPTXo", strict=True)),
+}
+
+
+def _latex_text(text: str) -> str:
+    letters = re.findall(".[\u0302]?", " ".join(text.split()))
+    return "".join(map(_latex_letter, letters))
+
+
+def _latex_letter(letter: str) -> str:
+    if len(letter) == 2:  # an estimate's hat
+        return rf"$\hat{{\mbox{{{_latex_letter(letter[0])}}}}}$"
+    if letter in _LATEX:
+        return _LATEX[letter]
+    if greek := re.fullmatch(r"GREEK (SMALL|CAPITAL) LETTER (\w+)", unicodedata.name(letter, "")):
+        name = greek[2].lower().replace("lamda", "lambda")
+        return f"$\\{name if greek[1] == 'SMALL' else name.title()}$"
+    return letter if letter.isprintable() else ""

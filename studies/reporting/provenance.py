@@ -1,0 +1,101 @@
+"""The sections that end every report: what went wrong, and what was run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from .formats import counted, listing, percent
+
+if TYPE_CHECKING:
+    from ..results import Results
+    from .page import Report
+
+_MESSAGES = 5
+_MESSAGE_LENGTH = 300
+
+
+def add_provenance(report: Report, runs: Mapping[str, Results]) -> None:
+    """Add both sections for runs by name; a lone run's name is empty."""
+    _add_failures(report, runs)
+    section = report.section("Settings and versions")
+    section.table("settings", _merged(_stacked(runs, _settings)), "What was run.")
+    versions = _stacked(runs, _versions)
+    if len(versions):
+        section.table("versions", _merged(versions), "The software that made the results.")
+
+
+def _add_failures(report: Report, runs: Mapping[str, Results]) -> None:
+    section = report.section("Failures and warnings")
+    summary = _stacked(runs, lambda results: results.summary().reset_index())
+    summary = summary.drop(columns="index", errors="ignore")
+    if failures := int(summary["failures"].sum()):
+        rows = int(summary["rows"].sum())
+        failed = summary.loc[summary["failures"] > 0, "method"].unique()
+        report.finding(
+            f"{failures:,} of {counted(rows, 'fit')} ({percent(failures / rows)}) failed, in "
+            f"{listing(failed)}. They are left out, which flatters a method that fails on the "
+            "hard data sets."
+        )
+    if missing := sum(results.missing for results in runs.values()):
+        report.finding(
+            f"The run is unfinished, with {counted(missing, 'row')} still to compute, and the "
+            "finished rows may not be typical of the design."
+        )
+    caption = "Failures and warnings of each method; rates are shares of its rows."
+    if summary["grid_end_rate"].notna().any():
+        caption += " At a grid's end, a better tuning value may lie beyond the grid."
+    section.table("failures", summary.dropna(axis=1, how="all"), caption)
+    messages = _stacked(runs, _messages)
+    if len(messages):
+        section.table("messages", messages, "The commonest messages, with a row that gave each.")
+
+
+def _stacked(runs: Mapping[str, Results], make: Callable[[Results], pd.DataFrame]) -> pd.DataFrame:
+    stacked = pd.concat({name: make(results) for name, results in runs.items()}, names=["run"])
+    return stacked.reset_index("run", drop=list(runs) == [""]).reset_index(drop=True)
+
+
+def _merged(table: pd.DataFrame) -> pd.DataFrame:
+    """One row for a fact that several runs share."""
+    if "run" not in table:
+        return table
+    count = table["run"].nunique()
+    shared = table.groupby(list(table.columns[1:]), sort=False)["run"]
+    return shared.agg(lambda runs: "all" if len(runs) == count else ", ".join(runs)).reset_index()
+
+
+def _messages(results: Results) -> pd.DataFrame:
+    rows = []
+    for kind in ("error", "warning"):
+        table = results.table.dropna(subset=kind)
+        groups = table.groupby(["method", kind], sort=False, observed=True)
+        firsts = groups[["point", "replicate"]].first().assign(rows=groups.size())
+        for (method, message), point, replicate, count in firsts.nlargest(
+            _MESSAGES, "rows"
+        ).itertuples():
+            text = " ".join(str(message).split())
+            if len(text) > _MESSAGE_LENGTH:
+                text = f"{text[: _MESSAGE_LENGTH // 2]} … {text[-_MESSAGE_LENGTH // 2 :]}"
+            rows.append((method, kind, count, text, point, replicate))
+    return pd.DataFrame(rows, columns=["method", "kind", "rows", "message", "point", "replicate"])
+
+
+def _settings(results: Results) -> pd.DataFrame:
+    settings = {
+        "seed": results.seed,
+        "design points": results.table["point"].nunique(),
+        "replicates": results.replicates,
+        "factors": ", ".join(results.factors),
+        "metrics": ", ".join(results.metrics),
+    }
+    items = [*settings.items(), *results.descriptions.items()]
+    rows = [(name, str(value)) for name, value in items if value not in (None, "")]
+    return pd.DataFrame(rows, columns=["setting", "value"])
+
+
+def _versions(results: Results) -> pd.DataFrame:
+    rows = [(name, str(version)) for name, version in results.versions.items()]
+    return pd.DataFrame(rows, columns=["software", "version"])
