@@ -4,3 +4,11 @@ from .comparisons import replicates_needed as replicates_needed
 from .distance_components import Disco as Disco
 from .distance_components import disco as disco
 from .distance_components import energy_distances as energy_distances
+from .equivalence import ratio_test as ratio_test
+from .equivalence import ratio_verdict as ratio_verdict
+from .measures import metric_means as metric_means
+from .measures import performance as performance
+from .meta import MetaAnalysis as MetaAnalysis
+from .meta import meta_analysis as meta_analysis
+from .sobol import Sensitivity as Sensitivity
+from .sobol import sensitivity as sensitivity

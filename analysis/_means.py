@@ -47,6 +47,7 @@ class Mean:
     error: float
     df: float
     points: int
+    shared: float = 0.0  # the part of error² that common random numbers add
 
     def interval(self, level: float) -> tuple[float, float]:
         half = special.stdtrit(self.df, (1 + level) / 2) * self.error
@@ -84,38 +85,38 @@ def design_mean(values: Floats, points: Codes, replicates: Codes, *, fixed: bool
         dfs = np.maximum(counts[used] - 1.0, 1)
     else:
         parts, dfs = np.array([means[used].var(ddof=1) / size]), np.array([size - 1.0])
-    if size > 1 and (shared := _shared_noise(values - means[points], counts[points], replicates)):
-        parts, dfs = np.append(parts, shared[0] / size**2), np.append(dfs, shared[1])
+    shared = _shared_noise(values - means[points], counts[points], replicates) / size**2
+    if shared:
+        parts, dfs = np.append(parts, shared), np.append(dfs, counts.max() - 1)
     variance = parts.sum()
     df = 1 / np.sum((parts / variance) ** 2 / dfs) if variance > 0 else dfs.sum()  # Satterthwaite
-    return Mean(float(means[used].mean()), float(np.sqrt(variance)), float(df), size)
+    return Mean(float(means[used].mean()), float(np.sqrt(variance)), float(df), size, shared)
 
 
-def _shared_noise(
-    residuals: Floats, counts: Codes, replicates: Codes
-) -> tuple[float, float] | None:
-    """The summed covariance between the points' means under common random numbers, and its df.
+def _shared_noise(residuals: Floats, counts: Codes, replicates: Codes) -> float:
+    """The summed covariance between the points' means under common random numbers.
 
     Noise that all points share cancels from the spread between them, yet stays in their mean.
     """
     replicated = counts > 1
     terms = residuals[replicated] / np.sqrt(counts[replicated] * (counts[replicated] - 1.0))
     if not terms.any():
-        return None
+        return 0.0
     df = counts.max() - 1.0
     separate = np.sum(terms**2)
     together = np.sum(np.bincount(replicates[replicated], terms) ** 2)
     if special.chdtrc(df, df * together / separate) >= _SHARED_NOISE_LEVEL:
-        return None
-    return float(together - separate), float(df)
+        return 0.0
+    return float(together - separate)
 
 
 def holm(pvalues: Floats) -> Floats:
-    """Holm's adjustment, over the tests that could be made."""
-    from statsmodels.stats.multitest import multipletests
+    """Holm's adjustment, over the tests that could be made.
 
-    adjusted = np.full(len(pvalues), np.nan)
-    made = ~np.isnan(pvalues)
-    if made.any():
-        adjusted[made] = multipletests(pvalues[made], method="holm")[1]
+    statsmodels' version runs the garbage collector at each call, which is too slow for a loop.
+    """
+    order = np.argsort(pvalues)  # NaN sorts last
+    tests_left = np.sum(~np.isnan(pvalues)) - np.arange(len(pvalues))
+    adjusted = np.empty(len(pvalues))
+    adjusted[order] = np.minimum(np.maximum.accumulate(tests_left * pvalues[order]), 1)
     return adjusted
