@@ -3,7 +3,19 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+
+
+def fixed_coefficients(beta: ArrayLike, p: int) -> NDArray[np.float64]:
+    """The given coefficients, then zeros up to length `p`.
+
+    >>> fixed_coefficients([3, 0, 1.5], 5)
+    array([3. , 0. , 1.5, 0. , 0. ])
+    """
+    given = np.asarray(beta, dtype=float)
+    if given.ndim != 1 or len(given) > p or not np.isfinite(given).all():
+        raise ValueError(f"beta must be a list of at most p = {p} finite numbers.")
+    return np.concatenate([given, np.zeros(p - len(given))])
 
 
 def random_coefficients(

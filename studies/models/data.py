@@ -13,7 +13,7 @@ class RegressionData:
     """A training set and a test set, with y = intercept + X·beta + noise of SD `sigma`.
 
     The truth is on the scale of `X` and `y` as they are here. `groups` numbers each feature's
-    group from 0; features in different groups are independent.
+    group from 0, where the model has groups.
     """
 
     X: NDArray[np.float64]

@@ -1,0 +1,41 @@
+"""The oracle: the method that is told which features matter."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .data import RegressionData
+
+
+@dataclass(frozen=True, eq=False)
+class OracleFit:
+    """A linear predictor, with scikit-learn's attribute names."""
+
+    coef_: NDArray[np.float64]
+    intercept_: float
+
+    def predict(self, X: ArrayLike) -> NDArray[np.float64]:
+        """The fitted mean of each row."""
+        return np.asarray(X) @ self.coef_ + self.intercept_
+
+
+def oracle(data: RegressionData) -> OracleFit:
+    """Least squares with an intercept on the true support, for use as a study's method.
+
+    >>> from studies.models import linear_regression
+    >>> oracle(linear_regression(1, n=20, beta=[2, 0, -1], sigma=0)).coef_.round(9)
+    array([ 2.,  0., -1.])
+    """
+    X = data.X[:, data.support]
+    n, s = X.shape
+    if s >= n:
+        raise ValueError(f"Least squares on {s} true features needs more than {n} rows.")
+    x_mean, y_mean = X.mean(axis=0), data.y.mean()
+    centred = X - x_mean
+    # Equal column lengths keep the rank cut-off from dropping a feature for its units.
+    lengths = np.linalg.norm(centred, axis=0)
+    lengths[lengths == 0] = 1
+    coef = np.zeros(len(data.beta))
+    coef[data.support] = np.linalg.lstsq(centred / lengths, data.y - y_mean)[0] / lengths
+    return OracleFit(coef, float(y_mean - x_mean @ coef[data.support]))
