@@ -12,3 +12,14 @@ from .meta import MetaAnalysis as MetaAnalysis
 from .meta import meta_analysis as meta_analysis
 from .sobol import Sensitivity as Sensitivity
 from .sobol import sensitivity as sensitivity
+from .factor_dispersion import disco_factors as disco_factors
+from .dispersion_plots import plot_disco_factors as plot_disco_factors
+from .dispersion_plots import plot_energy_distances as plot_energy_distances
+from .dispersion_plots import plot_ratio_effects as plot_ratio_effects
+from .dispersion_plots import plot_settings as plot_settings
+from .pooling import pool_contrast as pool_contrast
+from .ratio_discovery import confirming_pilot as confirming_pilot
+from .ratio_discovery import discover_ratios as discover_ratios
+from .robustness import Robustness as Robustness
+from .robustness import design_sensitivity as design_sensitivity
+from .robustness import ratio_sensitivity as ratio_sensitivity

@@ -1,0 +1,54 @@
+"""Least-squares fits that are additive in the factors, with a spline for each binned one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from ._means import Codes, Floats
+
+
+def factor_basis(levels: Codes, unit: Floats | None, size: int) -> sparse.csr_array:
+    """Indicators of the levels, or about `size` B-splines of a factor's values on [0, 1]."""
+    if unit is None:
+        return sparse.csr_array((np.ones(len(levels)), (np.arange(len(levels)), levels)))
+    from scipy.interpolate import BSpline
+
+    degree = min(3, size - 1)
+    knots = np.unique(np.quantile(unit, np.linspace(0, 1, size - degree + 1)))
+    return BSpline.design_matrix(unit, np.pad(knots, degree, mode="edge"), degree)
+
+
+def product_basis(first: sparse.csr_array, second: sparse.csr_array) -> sparse.csr_array:
+    """Every product of a column of one basis and a column of the other."""
+    return sparse.hstack([second * column[:, None] for column in first.T.toarray()], format="csr")
+
+
+@dataclass(frozen=True)
+class Fit:
+    """`fitted` maps a response, or one in each row, to its fitted values."""
+
+    fitted: Callable[[Floats], Floats]
+    rank: int
+
+
+class Additive:
+    """One cross-product of all the bases serves the fit on any subset of the factors."""
+
+    def __init__(self, bases: Sequence[sparse.csr_array]) -> None:
+        constant = sparse.csr_array(np.ones((bases[0].shape[0], 1)))
+        self.basis = sparse.hstack([constant, *bases], format="csr")
+        self.owner = np.repeat(np.arange(-1, len(bases)), [1, *(b.shape[1] for b in bases)])
+        self.products = (self.basis.T @ self.basis).toarray()
+
+    def fit(self, without: int | None = None) -> Fit:
+        used = self.owner != without
+        spectrum, vectors = np.linalg.eigh(self.products * np.outer(used, used))
+        kept = spectrum > 1e-11 * spectrum[-1]
+        inverse = (vectors[:, kept] / spectrum[kept]) @ vectors[:, kept].T
+
+        def fitted(values: Floats) -> Floats:
+            return (self.basis @ (inverse @ (self.basis.T @ values.T))).T
+
+        return Fit(fitted, int(kept.sum()))

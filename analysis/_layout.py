@@ -1,0 +1,112 @@
+"""Which of a design's runs may trade places when a factor is tested by permutation."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+
+from ._means import Codes, Floats
+from ._paired import codes
+from ._points import Points, bin_factor, varying_scales
+
+_UNITS_IN_STRATUM = 4
+
+
+def crossed(*columns: Codes) -> Codes:
+    """Number the combinations of some codes that occur."""
+    cells = np.zeros(len(columns[0]), dtype=np.intp)
+    for column in columns:
+        cells = pd.factorize(cells * (column.max() + 1) + column)[0]
+    return cells
+
+
+class Layout:
+    """A design as independent units: the rows of a factorial, or the points of any other design.
+
+    Replicates of a scattered point share all that the other factors do there, so they move as one.
+    """
+
+    def __init__(self, points: Points, bins: int) -> None:
+        self.scales = varying_scales(points.factors)
+        self.names = [scale.name for scale in self.scales]
+        self.binned = [not scale.categorical and len(scale.levels) > bins for scale in self.scales]
+        self._frame = points.factors
+        distinct = [scale.codes(self._frame[scale.name]) for scale in self.scales]
+        self._cells = [
+            codes(self._frame, [other for other in self.names if other != name])
+            for name in self.names
+        ]
+        # A factor is crossed where it varies while all the others stand still.
+        self._crossed = [
+            np.mean(np.bincount(cells)[cells] > np.bincount(both)[both]) >= 0.8
+            for cells, both in zip(self._cells, map(crossed, self._cells, distinct), strict=True)
+        ]
+        self._orthogonal = not any(self.binned) and all(
+            _association(*pair)[0] < 1e-9 for pair in combinations(distinct, 2)
+        )
+        by_rows = (all(self._crossed) or self._orthogonal) and len(points) == (
+            crossed(*distinct).max() + 1
+        )
+        self.unit_of_row = np.arange(len(points.values)) if by_rows else points.index
+        self._point = points.index if by_rows else np.arange(len(points))
+        self.values = points.values if by_rows else points.means
+        self._by_rows = by_rows
+        self._levels: dict[tuple[int, int], Codes] = {}
+        self.partners = [self._partners(factor) for factor in range(len(self.names))]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def levels(self, factor: int, bins: int) -> Codes:
+        """Each unit's level, or its bin if the factor has too many levels. None is empty."""
+        if (factor, bins) not in self._levels:
+            column = self._frame[self.names[factor]]
+            count = bins if self.binned[factor] else len(self.scales[factor].levels)
+            self._levels[factor, bins] = crossed(bin_factor(column, count)[0])[self._point]
+        return self._levels[factor, bins]
+
+    def position(self, factor: int) -> Floats:
+        """Each unit's value of a factor, on [0, 1]."""
+        return self.scales[factor].to_unit(self._frame[self.names[factor]])[self._point]
+
+    def strata(self, factor: int, expected: Floats) -> tuple[Codes, str]:
+        """Sets of units that differ in little but this factor, and their description.
+
+        `expected` is the response as the other factors predict it.
+        """
+        everything = np.zeros(len(self), dtype=np.intp)
+        if len(self.names) == 1:
+            return everything, "freely"
+        if self._crossed[factor]:
+            return self._cells[factor][self._point], "within the other factors' levels"
+        if self._orthogonal and self._by_rows:
+            return everything, "freely, after removing the other factors' effects"
+        partners = self.partners[factor]
+        keys = [*map(self.position, partners), expected]
+        parts = max(int((len(self) / _UNITS_IN_STRATUM) ** (1 / len(keys))), 1)
+        strata = everything
+        for key in keys:
+            ranks = pd.Series(key).round(10).groupby(strata).rank(pct=True).to_numpy()
+            strata = crossed(strata, np.ceil(ranks * parts).astype(np.intp))
+        alike = "".join(f" and in {self.names[partner]}" for partner in partners)
+        return strata, f"among points alike in the other factors' effect{alike}"
+
+    def _partners(self, factor: int) -> list[int]:
+        """The factors that the design ties to this one, as a constraint does."""
+        bins = 4 if len(self) > 100 else 2
+        own = self.levels(factor, bins)
+        return [
+            other
+            for other in range(len(self.names))
+            if other != factor and _association(own, self.levels(other, bins))[1] < 0.001
+        ]
+
+
+def _association(a: Codes, b: Codes) -> tuple[float, float]:
+    """Pearson's χ² for two sets of codes, and its p-value."""
+    shape = a.max() + 1, b.max() + 1
+    seen = np.bincount(a * shape[1] + b, minlength=shape[0] * shape[1]).reshape(shape)
+    even = np.outer(seen.sum(axis=1), seen.sum(axis=0)) / len(a)
+    statistic = ((seen - even) ** 2 / even).sum()
+    return statistic, chdtrc((shape[0] - 1) * (shape[1] - 1), statistic)
