@@ -1,0 +1,59 @@
+"""How values enter a design: checked, typed and rounded."""
+
+import difflib
+import math
+from collections.abc import Iterable, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+# Few enough to come back unchanged from R or a spreadsheet, which write 15.
+DIGITS = 12
+
+
+def rounded(values: ArrayLike) -> NDArray[np.float64]:
+    """Values rounded to the significant digits that a design keeps."""
+    distinct, positions = np.unique(np.asarray(values, dtype=float), return_inverse=True)
+    return np.array([float(f"{value:.{DIGITS}g}") for value in distinct.tolist()])[positions]
+
+
+def floor(values: NDArray[np.float64], low: float, high: float) -> NDArray[np.int64]:
+    """Integer parts within bounds. A value on a boundary goes up, whatever its rounding error."""
+    return np.clip(np.floor(values + 1e-7), low, high).astype(np.int64)
+
+
+def column(values: Sequence[Any]) -> pd.Series:
+    """Values as a column of their natural type, with every float rounded."""
+    kind = pd.api.types.infer_dtype(values, skipna=False)
+    if kind in ("floating", "mixed-integer-float"):
+        return pd.Series(rounded(values))
+    if kind in ("integer", "boolean", "string"):
+        return pd.Series(list(values))
+    # Inference would turn None into NaN, and the integers beside it into floats.
+    mixed = [rounded([value]).item() if isinstance(value, float) else value for value in values]
+    return pd.Series(mixed, dtype=object)
+
+
+def is_number(value: object) -> bool:
+    """Whether the value is a finite number, and no truth value."""
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def count(value: Any, name: str, least: int = 1) -> int:
+    """A whole number of at least `least`, or an error."""
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+        raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def require_known(names: Iterable[str], known: Iterable[str], user: str) -> None:
+    """Raise an error, with the nearest name, unless each of `names` is among `known`."""
+    choices = [str(name) for name in known]
+    for name in names:
+        if name not in choices:
+            near = difflib.get_close_matches(str(name), choices, n=1)
+            mend = f"Did you mean {near[0]!r}?" if near else f"Choose from {choices}."
+            raise ValueError(f"{user} names {name!r}, which is unknown here. {mend}")

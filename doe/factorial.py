@@ -1,0 +1,154 @@
+"""Designs that combine levels: full and fractional factorials, and crossed designs."""
+
+import functools
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ._rules import Derived, Rules, Where
+from ._values import column, count, require_known
+from .factors import Factor, Integer, Levels, as_factors
+
+MAX_ROWS = 10_000_000
+
+
+def full_factorial(
+    factors: Mapping[str, Any],
+    levels: int | Mapping[str, int] | None = None,
+    *,
+    where: Where = None,
+    derived: Derived = None,
+) -> pd.DataFrame:
+    """Every combination of the factors' levels, with the last factor changing fastest.
+
+    `levels` is the number of values to take from each `Real` and `Integer` range, for all of
+    them or by name. Without it, an `Integer` gives all of its values. `where` drops the rows
+    that fail a constraint, and `derived` adds columns computed from the others.
+
+    >>> full_factorial({"n": [100, 200], "p": [150, 300]}, where=lambda n, p: p > n)
+         n    p
+    0  100  150
+    1  100  300
+    2  200  300
+    """
+    checked = as_factors(factors, pairs_are_levels=True)
+    rules = Rules(checked, where, derived)
+    if not isinstance(levels, Mapping):
+        levels = {} if levels is None else dict.fromkeys(checked, levels)
+    require_known(levels, checked, "levels")
+    values = {name: _levels_of(name, factor, levels.get(name)) for name, factor in checked.items()}
+    sizes = [len(each) for each in values.values()]
+    _check_rows(sizes)
+
+    from pydoe import fullfact
+
+    return rules.apply(_look_up(values, fullfact(sizes[::-1])[:, ::-1]))
+
+
+def fractional_factorial(
+    factors: Mapping[str, Any], *, resolution: int, derived: Derived = None
+) -> pd.DataFrame:
+    """A regular two-level fraction of at least the given resolution, in few runs.
+
+    At resolution R no effect of k factors is confounded with one of fewer than R − k (Box and
+    Hunter, 1961). A range gives its two ends, and a single value is held fixed.
+
+    >>> len(fractional_factorial(dict.fromkeys("abcdefg", [0, 1]), resolution=3))
+    8
+    """
+    checked = as_factors(factors, pairs_are_levels=True)
+    rules = Rules(checked, None, derived)
+    resolution = count(resolution, "resolution", 3)
+    values = {name: _levels_of(name, factor, 2) for name, factor in checked.items()}
+    for name, each in values.items():
+        if len(each) > 2:
+            raise ValueError(
+                f"Factor {name!r} has {len(each)} levels, and a fraction takes two. "
+                "Leave it out, and cross the fraction with its levels."
+            )
+    varies = np.array([len(each) == 2 for each in values.values()])
+    width = int(varies.sum())
+    if width < resolution:
+        return full_factorial(values, derived=derived)
+    # Each effect of under half the resolution needs a run of its own (Rao's bound).
+    _check_rows([sum(math.comb(width, k) for k in range((resolution + 1) // 2))])
+
+    from pydoe import fracfact_by_res
+
+    high = fracfact_by_res(width, resolution) > 0
+    if (delivered := _resolution(high)) < resolution:
+        raise ValueError(
+            f"pydoe gave resolution {delivered} where {resolution} was asked for. Upgrade pydoe."
+        )
+    codes = np.zeros((len(high), len(values)))
+    codes[:, varies] = high
+    return rules.apply(_look_up(values, codes))
+
+
+def cross(*designs: pd.DataFrame, where: Where = None, derived: Derived = None) -> pd.DataFrame:
+    """Every row of each design with every row of the others; the last changes fastest.
+
+    With one design, this just applies `where` and `derived` to it.
+
+    >>> cross(pd.DataFrame({"n": [10, 20], "p": [30, 60]}), pd.DataFrame({"rho": [0.1, 0.9]}))
+        n   p  rho
+    0  10  30  0.1
+    1  10  30  0.9
+    2  20  60  0.1
+    3  20  60  0.9
+    """
+    if not designs or not all(isinstance(d, pd.DataFrame) and not d.empty for d in designs):
+        raise ValueError("cross takes one or more DataFrames, each with rows and columns.")
+    names = Counter(name for design in designs for name in design.columns)
+    if shared := [name for name, times in names.items() if times > 1]:
+        raise ValueError(f"The designs share the columns {shared}. Rename or drop them in one.")
+    rules = Rules(names, where, derived)
+    _check_rows(len(design) for design in designs)
+    return rules.apply(functools.reduce(lambda a, b: a.merge(b, how="cross"), designs))
+
+
+def _levels_of(name: str, factor: Factor, levels: int | None) -> pd.Series:
+    if isinstance(factor, Levels):
+        return column(factor.values)
+    if levels is None:
+        if not isinstance(factor, Integer):
+            raise ValueError(f"Factor {name!r} is a range. Say how many values: levels=3.")
+        levels = int(factor.high - factor.low) + 1
+    _check_rows([count(levels, "levels", 2)])
+    return factor.grid(levels)
+
+
+def _check_rows(sizes: Iterable[int]) -> None:
+    if (rows := math.prod(sizes)) > MAX_ROWS:
+        raise ValueError(
+            f"The design would have at least {rows:,} rows, and the limit is {MAX_ROWS:,}. "
+            "Use fewer levels or factors, or maximin_lhs."
+        )
+
+
+def _look_up(values: Mapping[str, pd.Series], codes: NDArray[np.float64]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            name: each.take(codes[:, j].astype(np.intp)).reset_index(drop=True)
+            for j, (name, each) in enumerate(values.items())
+        }
+    )
+
+
+def _resolution(high: NDArray[np.bool_]) -> float:
+    """The length of a regular fraction's shortest defining word, by the MacWilliams identity."""
+    width = high.shape[1]
+    weights = Counter((high != high[0]).sum(axis=1).tolist())
+    for length in range(1, width + 1):
+        if sum(
+            rows * (-1) ** i * math.comb(weight, i) * math.comb(width - weight, length - i)
+            for weight, rows in weights.items()
+            for i in range(length + 1)
+        ):
+            return length
+    return math.inf

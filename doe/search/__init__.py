@@ -1,0 +1,1 @@
+"""The search for designs whose closest two points are far apart."""

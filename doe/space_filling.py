@@ -1,0 +1,220 @@
+"""Designs that fill a space: maximin Latin hypercubes, their growth, and Sobol points."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ._rules import Derived, Rules, Where
+from ._sobol import feasible_points, sobol_points
+from ._values import count, floor, is_number, require_known
+from .factors import Factor, Levels, as_factors, from_unit, to_unit
+from .search.layout import CATEGORY_GAP, Layout, coordinates, euclidean
+
+Rng = int | np.random.Generator | None
+
+MAX_POINTS = 1_000_000
+MAX_FACTORS = 1000
+MAX_EFFORT = 1000
+# Below this feasible share, nearly all of a larger hypercube would be thrown away.
+MIN_SHARE = 0.05
+
+
+def maximin_lhs(
+    factors: Mapping[str, Any],
+    size: int,
+    *,
+    rng: Rng = None,
+    effort: float = 1.0,
+    where: Where = None,
+    derived: Derived = None,
+) -> pd.DataFrame:
+    """A Latin hypercube whose two closest points are far apart (Morris and Mitchell, 1995).
+
+    Each factor's unit interval is cut into `size` strata, and the centre of each is used once.
+    `effort` multiplies the search's work, which is counted in moves, so that a seed fixes the
+    design. With `where`, the factors that the constraint reads cover the feasible region evenly,
+    and the others stay Latin. `derived` adds columns computed from the factors.
+
+    >>> from doe import Integer, Real
+    >>> design = maximin_lhs({"n": Integer(1, 4), "rho": Real(0, 1)}, 4, rng=1)
+    >>> sorted(design["n"]), sorted(design["rho"])
+    ([1, 2, 3, 4], [0.125, 0.375, 0.625, 0.875])
+    """
+    checked = as_factors(factors)
+    rules = Rules(checked, where, derived)
+    _check_size(checked, size, effort)
+    nothing = pd.DataFrame(columns=list(checked))
+    return _fill(checked, rules, nothing, size, effort, np.random.default_rng(rng))
+
+
+def grow(
+    design: pd.DataFrame,
+    factors: Mapping[str, Any],
+    size: int,
+    *,
+    rng: Rng = None,
+    effort: float = 1.0,
+    where: Where = None,
+    derived: Derived = None,
+) -> pd.DataFrame:
+    """`design`, unchanged, followed by new points up to `size` in all.
+
+    The new points take the strata that the old ones leave empty, and are placed far from them
+    and from each other. The other arguments are those of `maximin_lhs`.
+
+    >>> from doe import Integer
+    >>> sorted(grow(pd.DataFrame({"n": [2, 5]}), {"n": Integer(1, 5)}, 5, rng=1)["n"][2:])
+    [1, 3, 4]
+    """
+    checked = as_factors(factors)
+    rules = Rules(checked, where, derived)
+    _check_size(checked, size, effort)
+    if not isinstance(design, pd.DataFrame):
+        raise ValueError(f"design must be a DataFrame, not {type(design).__name__}.")
+    require_known(rules.names, design.columns, "factors or derived")
+    if extra := [name for name in design.columns if name not in rules.names]:
+        raise ValueError(f"New points need values of {extra} too. Add them to factors or derived.")
+    if size < len(design):
+        raise ValueError(f"size is the new total, so it must be at least {len(design)}: {size}.")
+    if size == len(design):
+        return design.reset_index(drop=True)
+    added = _fill(checked, rules, design, size - len(design), effort, np.random.default_rng(rng))
+    return pd.concat([design, added], ignore_index=True)
+
+
+def sobol(
+    factors: Mapping[str, Any],
+    size: int,
+    *,
+    rng: Rng = None,
+    where: Where = None,
+    derived: Derived = None,
+) -> pd.DataFrame:
+    """The first `size` points of a scrambled Sobol sequence that meet `where`.
+
+    A power of two is best balanced. With the same seed, a larger size gives the same points
+    first.
+
+    >>> from doe import Real
+    >>> int((sobol({"x": Real(0, 1), "y": Real(0, 1)}, 16, rng=1) < 0.5).all(axis=1).sum())
+    4
+    """
+    checked = as_factors(factors)
+    rules = Rules(checked, where, derived)
+    _check_size(checked, size)
+    generator = np.random.default_rng(rng)
+    if rules.constraints:
+        return rules.derive(feasible_points(checked, rules, size, generator)[0])
+    return rules.derive(from_unit(checked, sobol_points(len(checked), size, generator)))
+
+
+def _check_size(factors: Mapping[str, Factor], size: int, effort: float = 1.0) -> None:
+    if count(size, "size") > MAX_POINTS or len(factors) > MAX_FACTORS:
+        raise ValueError(
+            f"{size:,} points of {len(factors):,} factors is past the limit of {MAX_POINTS:,} "
+            f"points and {MAX_FACTORS:,} factors. Use fewer."
+        )
+    if not (is_number(effort) and 0 < effort <= MAX_EFFORT):
+        raise ValueError(f"effort must be above 0 and at most {MAX_EFFORT}, not {effort!r}.")
+
+
+def _fill(
+    factors: Mapping[str, Factor],
+    rules: Rules,
+    kept: pd.DataFrame,
+    size: int,
+    effort: float,
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    """`size` new points that meet the rules."""
+    to_unit(factors, kept)  # refuses old points outside the ranges
+    if not rules.constraints:
+        if rules.derived:  # so that a faulty formula fails before the search
+            rules.derive(_hypercube(factors, kept, pd.DataFrame(), min(size, 1), effort, rng))
+        return rules.derive(_hypercube(factors, kept, pd.DataFrame(), size, effort, rng))
+    read = {name: factors[name] for name in rules.constrained}
+    candidates, share = feasible_points(read, rules, size + len(kept), rng)
+    if share == 1:
+        design = _hypercube(factors, kept, pd.DataFrame(), size, effort, rng)
+        if len(rules.feasible(design)) == size:
+            return rules.derive(design)
+    if share >= MIN_SHARE:
+        candidates = _feasible_hypercube(read, rules, candidates, share, effort / 4, rng)
+    candidates = candidates.sample(frac=1, random_state=rng)
+    if len(kept):
+        from scipy.spatial import KDTree
+
+        room, _ = KDTree(euclidean(read, kept)).query(euclidean(read, candidates))
+        candidates = candidates.iloc[np.argsort(-room, kind="stable")]
+    given = candidates.head(size).sample(frac=1, random_state=rng)
+    return rules.derive(_hypercube(factors, kept, given, size, effort, rng))
+
+
+def _feasible_hypercube(
+    factors: Mapping[str, Factor],
+    rules: Rules,
+    otherwise: pd.DataFrame,
+    share: float,
+    effort: float,
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    """The feasible part of a hypercube so large that this part is no smaller than `otherwise`."""
+    size, inside = 0, otherwise[:0]
+    for attempt in range(6):
+        size += math.ceil((len(otherwise) - len(inside) + attempt) / share)
+        if size > MAX_POINTS:
+            break
+        inside = rules.feasible(
+            _hypercube(factors, otherwise[:0], pd.DataFrame(), size, effort, rng)
+        )
+        if len(inside) >= len(otherwise):
+            return inside[list(factors)]
+    return otherwise  # the stratum centres keep missing the region, as with n % 10 == 0
+
+
+def _hypercube(
+    factors: Mapping[str, Factor],
+    kept: pd.DataFrame,
+    given: pd.DataFrame,
+    size: int,
+    effort: float,
+    rng: np.random.Generator,
+) -> pd.DataFrame:
+    """New points that are Latin beside `kept` in each factor whose column is not `given`."""
+    from .search.maximin import spread
+
+    values = {
+        name: given[name] if name in given else _open_values(factor, kept[name], size)
+        for name, factor in factors.items()
+    }
+    varying = {name: f for name, f in factors.items() if not isinstance(f, Levels) or f.values[1:]}
+    layout = Layout(
+        slots=coordinates(varying, pd.DataFrame({n: v.array for n, v in values.items()})),
+        kept=coordinates(varying, kept),
+        caps=np.array([1.0 if factor.ordered else CATEGORY_GAP for factor in varying.values()]),
+        free=np.array([name not in given for name in varying], dtype=bool),
+    )
+    # In random order, the rows that an unfinished run has done are a fair sample.
+    ranks = spread(layout, effort, rng)[:, rng.permutation(size)]
+    for name, rows in zip(varying, ranks, strict=True):
+        values[name] = values[name].take(rows)
+    return pd.DataFrame({name: column.reset_index(drop=True) for name, column in values.items()})
+
+
+def _open_values(factor: Factor, kept: pd.Series, size: int) -> pd.Series:
+    """In rising order, the values of `size` strata that no kept point has a claim on."""
+    total = size + len(kept)
+    values = factor.from_unit((np.arange(total) + 0.5) / total)
+
+    def strata(column: pd.Series) -> NDArray[np.int64]:
+        return floor(factor.to_unit(column) * total, 0, total - 1)
+
+    # Strata that share a level share a number, and each kept point claims one of them.
+    numbers = strata(values)
+    turns = np.arange(total) - np.searchsorted(numbers, numbers)
+    unclaimed = np.flatnonzero(turns >= np.bincount(strata(kept), minlength=total)[numbers])
+    return values.take(unclaimed[(2 * np.arange(size) + 1) * len(unclaimed) // (2 * size)])
