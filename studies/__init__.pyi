@@ -1,2 +1,17 @@
 from .reporting.page import Report as Report
 from .reporting.tables import write_table as write_table
+from .reading.tables import read_table as read_table
+from .reading.outside import read_results as read_results
+from .commands.entry import study_main as study_main
+from .commands.entry import study_parser as study_parser
+from .results import Results as Results
+from .running.assembly import load as load
+from .running.dispatch import AllTasksFailedError as AllTasksFailedError
+from .running.forecasting import Forecast as Forecast
+from .running.forecasting import forecast as forecast
+from .running.plans import StudyChangedError as StudyChangedError
+from .running.runner import FailedRowsWarning as FailedRowsWarning
+from .running.runner import VersionChangeWarning as VersionChangeWarning
+from .running.runner import run as run
+from .running.store import DamagedFileWarning as DamagedFileWarning
+from .study import Study as Study
