@@ -1,7 +1,9 @@
 """Where to simulate: factors, Latin hypercubes, factorials and design quality."""
 
+from .diagnostics import quality
 from .factorial import cross, fractional_factorial, full_factorial
 from .factors import Integer, Levels, Real
+from .plots import plot_pairs
 from .ratios import constant_ratio
 from .space_filling import grow, maximin_lhs, sobol
 
@@ -15,5 +17,7 @@ __all__ = [
     "full_factorial",
     "grow",
     "maximin_lhs",
+    "plot_pairs",
+    "quality",
     "sobol",
 ]

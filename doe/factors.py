@@ -1,6 +1,6 @@
 """Factors: each maps the unit interval to its values, and back."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
@@ -213,6 +213,34 @@ def as_factors(factors: Mapping[str, Any], *, pairs_are_levels: bool = False) ->
         except ValueError as error:
             raise ValueError(f"Factor {name!r}: {error}") from None
     return checked
+
+
+def varying(factors: Mapping[str, Factor]) -> dict[str, Factor]:
+    """The factors that have more than one value."""
+    return {name: f for name, f in factors.items() if not isinstance(f, Levels) or f.values[1:]}
+
+
+def factors_of(
+    designs: Sequence[pd.DataFrame], factors: Mapping[str, Any] | None
+) -> dict[str, Factor]:
+    """The varying factors of finished designs: those given, or else what their columns span."""
+    if not designs or not all(isinstance(d, pd.DataFrame) and not d.empty for d in designs):
+        raise ValueError("A design must be a DataFrame with rows and columns.")
+    if factors is None:
+        table = pd.concat(designs)
+        factors = {name: _spanning(name, table[name]) for name in table.columns}
+    if not (checked := varying(as_factors(factors, pairs_are_levels=True))):
+        raise ValueError("No factor of this design varies, so it has no spread to show.")
+    return checked
+
+
+def _spanning(name: str, values: pd.Series) -> Factor | list[Any]:
+    if values.dtype.kind not in "iuf":
+        return values.unique().tolist()
+    if values.isna().any():
+        raise ValueError(f"Column {name!r} has missing values. Drop or mend those rows.")
+    low, high = values.min().item(), values.max().item()
+    return Real(low, high) if low < high else [low]
 
 
 def from_unit(factors: Mapping[str, Factor], unit: NDArray[np.float64]) -> pd.DataFrame:

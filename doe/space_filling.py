@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ._rules import Derived, Rules, Where
 from ._sobol import feasible_points, sobol_points
 from ._values import count, floor, is_number, require_known
-from .factors import Factor, Levels, as_factors, from_unit, to_unit
+from .factors import Factor, as_factors, from_unit, to_unit, varying
 from .search.layout import CATEGORY_GAP, Layout, coordinates, euclidean
 
 Rng = int | np.random.Generator | None
@@ -191,16 +191,16 @@ def _hypercube(
         name: given[name] if name in given else _open_values(factor, kept[name], size)
         for name, factor in factors.items()
     }
-    varying = {name: f for name, f in factors.items() if not isinstance(f, Levels) or f.values[1:]}
+    spanned = varying(factors)
     layout = Layout(
-        slots=coordinates(varying, pd.DataFrame({n: v.array for n, v in values.items()})),
-        kept=coordinates(varying, kept),
-        caps=np.array([1.0 if factor.ordered else CATEGORY_GAP for factor in varying.values()]),
-        free=np.array([name not in given for name in varying], dtype=bool),
+        slots=coordinates(spanned, pd.DataFrame({n: v.array for n, v in values.items()})),
+        kept=coordinates(spanned, kept),
+        caps=np.array([1.0 if factor.ordered else CATEGORY_GAP for factor in spanned.values()]),
+        free=np.array([name not in given for name in spanned], dtype=bool),
     )
     # In random order, the rows that an unfinished run has done are a fair sample.
     ranks = spread(layout, effort, rng)[:, rng.permutation(size)]
-    for name, rows in zip(varying, ranks, strict=True):
+    for name, rows in zip(spanned, ranks, strict=True):
         values[name] = values[name].take(rows)
     return pd.DataFrame({name: column.reset_index(drop=True) for name, column in values.items()})
 

@@ -15,13 +15,14 @@ from .neighbours import close_pairs
 STEPS_PER_LIST = 10
 MOMENTUM = 0.9
 RATE = 0.5
+MIN_LEVELS = 4  # within the reach, for a factor to move
 FIRST_OVERLAP, LAST_OVERLAP = 0.5, 0.01  # for each point, as a share of the reach
 
 
 def relax(layout: Layout, start: Ranks, steps: int, rng: np.random.Generator) -> Ranks:
-    """The best design seen at the points where neighbours are listed, in about `steps` steps."""
-    size = layout.size
-    ranks, best, record = start.copy(), start, -1.0
+    """The best design of those scored, one at each listing of neighbours, in `steps` steps."""
+    size, levels = layout.size, layout.levels
+    ranks, best, record = start.copy(), start, (-1.0, 0)
     velocity = np.zeros((layout.width, size))
     # Ties among slots are spread out, so that a point drifts through a level to the next.
     tracks = np.array([_untied(slots) for slots in layout.slots])
@@ -29,14 +30,15 @@ def relax(layout: Layout, start: Ranks, steps: int, rng: np.random.Generator) ->
     for overlap in [*np.geomspace(FIRST_OVERLAP, LAST_OVERLAP, lists), None]:
         pairs, distances = close_pairs(layout.points(ranks), size, layout.caps, rng)
         if not len(pairs):
-            return ranks if record < 0 else best
-        if distances.min() >= record:
-            best, record = ranks.copy(), distances.min()
+            break
+        score = distances.min(), -np.count_nonzero(distances == distances.min())
+        if score > record:
+            best, record = ranks.copy(), score
         if overlap is None:
             break
         reach = _reach(distances, overlap * size)
-        # A factor whose levels lie this far apart separates points well as it is.
-        moving = np.flatnonzero(layout.free & (layout.caps >= 1) & (layout.levels * reach > 1))
+        # Jumps between coarse levels would shake the design more than they spread it.
+        moving = np.flatnonzero(layout.free & (layout.caps >= 1) & (levels * reach > MIN_LEVELS))
         for _ in range(STEPS_PER_LIST):
             points = np.ascontiguousarray(layout.points(ranks).T)
             forces = np.zeros_like(points)
