@@ -1,0 +1,1 @@
+"""The numerical work behind every estimator; docs/solver.md explains the method."""

@@ -1,0 +1,162 @@
+"""A numba type for sixteen numbers that move together, one for each problem being solved.
+
+It is a plain LLVM vector, so it becomes one AVX-512 register, two of AVX2 or four of NEON.
+`+ - * /` work lane by lane, and a scalar operand applies to every lane.
+
+numba's cache does not watch this file: after a change here, touch `kernels.py`.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.typing import DTypeLike, NDArray
+
+LANES = 16
+_CACHE_LINE = 64
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros that start on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % _CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"Lanes({dtype})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, row: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    vector = context.get_value_type(Lanes(array_type.dtype))
+    return builder.gep(builder.bitcast(data, vector.as_pointer()), [row], inbounds=True)
+
+
+def _as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
+    if given == lanes:
+        return value
+    empty = context.get_value_type(lanes)(ir.Undefined)
+    scalar = context.cast(builder, value, given, lanes.dtype)
+    first = builder.insert_element(empty, scalar, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(cgutils.int32_t, LANES)(None))
+
+
+@intrinsic
+def get(_: Any, array: Any, row: Any) -> Any:
+    """One row of a C-contiguous array whose last axis is the lanes."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, *values), align=1)
+
+    return Lanes(array.dtype)(array, types.intp), generate
+
+
+@intrinsic
+def put(_: Any, array: Any, row: Any, value: Any) -> Any:
+    """Store `value` where `get` would read it."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        vector = _as_lanes(context, builder, values[2], value, Lanes(array.dtype))
+        builder.store(vector, _address(context, builder, array, *values[:2]), align=1)
+
+    return types.void(array, types.intp, value), generate
+
+
+@intrinsic
+def zeros_like(_: Any, array: Any) -> Any:
+    """Zero in every lane, in the precision of `array`."""
+
+    def generate(context: Any, builder: Any, signature: Any, _: Any) -> Any:
+        return context.get_value_type(signature.return_type)(None)
+
+    return Lanes(array.dtype)(array), generate
+
+
+@intrinsic
+def sqrt(_: Any, value: Any) -> Any:
+    """The square root of each lane."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        kind = ir.FunctionType(values[0].type, [values[0].type])
+        name = f"llvm.sqrt.v{LANES}f{value.dtype.bitwidth}"
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
+
+    return value(value), generate
+
+
+def _on_lanes(emit: Callable[..., Any], result: Any = None) -> Callable[..., Any]:
+    """The typing and code of an operation whose operands are lanes, or scalars beside lanes."""
+
+    def define(*operands: Any) -> Any:
+        lanes = next((each for each in operands if isinstance(each, Lanes)), None)
+        if lanes is None:
+            return None
+
+        def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            pairs = zip(values, operands, strict=True)
+            return emit(builder, *(_as_lanes(context, builder, *pair, lanes) for pair in pairs))
+
+        return (result or lanes)(*operands), generate
+
+    return define
+
+
+def _binary(emit: Callable[..., Any], result: Any = None) -> Any:
+    return intrinsic(lambda _, a, b: _on_lanes(emit, result)(a, b))
+
+
+def _choose(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), then, otherwise)
+
+
+def _any_above(builder: Any, a: Any, b: Any) -> Any:
+    bits = builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(LANES))
+    return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+
+maximum = _binary(lambda builder, a, b: _choose(builder, a, b, a, b))
+minimum = _binary(lambda builder, a, b: _choose(builder, b, a, a, b))
+any_above = _binary(_any_above, types.boolean)
+# if_above(a, b, then, otherwise) is `then` in the lanes where a > b.
+if_above = intrinsic(lambda _, a, b, then, otherwise: _on_lanes(_choose)(a, b, then, otherwise))
+
+
+def _define_arithmetic(name: str, instruction: str) -> None:
+    def emit(builder: Any, a: Any, b: Any) -> Any:
+        # "contract" lets a product and a sum fuse, and allows no other reordering.
+        return getattr(builder, instruction)(a, b, flags=["contract"])
+
+    define = _on_lanes(emit)
+
+    def result_type(a: Any, b: Any) -> Any:
+        found = define(a, b)
+        return found and found[0].return_type
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return define(*signature.args)[1](context, builder, signature, values)
+
+    for operation in (getattr(operator, name), getattr(operator, f"i{name}")):
+        type_callable(operation)(lambda _: result_type)
+        for operands in ((Lanes, Lanes), (Lanes, types.Number), (types.Number, Lanes)):
+            lower_builtin(operation, *operands)(generate)
+
+
+for _names in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define_arithmetic(*_names)

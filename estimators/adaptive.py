@@ -1,0 +1,116 @@
+"""The adaptive lasso, whose weights come from a starting fit to the same rows."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from . import _checks
+from ._base import CrossValidated, Fixed, Penalized
+from ._solver.data import Array, Data
+from ._solver.folds import Folds
+from ._solver.penalty import Penalty
+
+_RIDGE_GRID = np.geomspace(1e4, 1e-4, 33)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _Adaptive(Penalized):
+    initial: str = "ridge"
+
+    _shape = "gamma"
+
+    @property
+    def weights_(self) -> Array:
+        """The weight of each feature in the fitted penalty, `penalty_factor` included."""
+        return self._fitted_penalty.factor
+
+    def _penalties(self, data: Data, shapes: Any, folds: Folds | None = None) -> list[Penalty]:
+        _checks.choice("initial", self.initial, "ridge", "ols")
+        factor = _checks.penalty_factor(self.penalty_factor, len(data.features))
+        kept = np.isfinite(factor)
+        if folds is None:
+            start = self._start(data, np.ones(len(data.response)), kept)
+        else:  # weights from all the rows would leak the held-out ones into the CV error
+            start = np.array([self._start(data, counts, kept) for counts in folds.train])
+        with np.errstate(divide="ignore", over="ignore"):
+            weights = [np.where(factor > 0, np.abs(start) ** -gamma, 1.0) for gamma in shapes]
+        return [Penalty(factor * each) for each in weights]
+
+    def _start(self, data: Data, counts: Array, kept: Array) -> Array:
+        """The starting coefficients from the rows in `counts`, on the penalised scale."""
+        moments = data.moments(counts[None])
+        kept = kept & (moments.variance[0, :-1] > 0)
+        start = np.zeros(len(kept))
+        if not kept.any() or moments.variance[0, -1] == 0:
+            return start
+        used = np.append(kept, True)
+        columns = data.columns[np.ix_(used, np.repeat(np.arange(len(counts)), counts.astype(int)))]
+        spread = np.sqrt(moments.variance[0, used])
+        columns -= moments.mean[0, used, None]
+        columns /= spread[:, None]
+        fit = _least_squares if self.initial == "ols" else _calibrated_ridge
+        size = moments.unit[0, used] / spread
+        start[kept] = fit(columns[:-1].T, columns[-1], data.fit_intercept) * size[:-1] / size[-1]
+        return start
+
+
+def _least_squares(X: Array, y: Array, centred: bool) -> Array:
+    if len(X) - centred <= X.shape[1]:
+        raise ValueError(
+            f"initial='ols' needs more training rows than coefficients, but there are {len(X)} "
+            f"rows and {X.shape[1]} features. Use initial='ridge'."
+        )
+    return np.linalg.lstsq(X, y)[0]
+
+
+def _calibrated_ridge(X: Array, y: Array, centred: bool) -> Array:
+    """Ridge at the penalty with the least leave-one-out error, with its shrinkage undone.
+
+    Noise can make that penalty differ a thousandfold between folds. Stretching the fit to its
+    least-squares length keeps one α comparable across them.
+    """
+    n, p = X.shape
+    values, vectors = np.linalg.eigh(X.T @ X if p < n else X @ X.T)
+    real = values > 1e-12 * values[-1]
+    values, vectors = values[real], vectors[:, real]
+    left = X @ vectors / np.sqrt(values) if p < n else vectors
+    projection = y @ left
+    kept = values[:, None] / (values[:, None] + n * _RIDGE_GRID)
+    leverage = left**2 @ kept + centred / n
+    errors = np.sum(((y[:, None] - left * projection @ kept) / (1 - leverage)) ** 2, axis=0)
+    fitted = kept[:, errors.argmin()] * projection
+    stretch = fitted @ projection / (fitted @ fitted) if fitted.any() else 0.0
+    return stretch * (left @ (fitted / values)) @ X
+
+
+@dataclass(eq=False, repr=False)
+class AdaptiveLasso(_Adaptive, Fixed):
+    """The adaptive lasso (Zou, 2006): the penalty is α Σ |β_j| / |β̃_j|^γ.
+
+    β̃ is a starting fit on the standardised scale: `initial="ridge"` or `"ols"`.
+
+    >>> X, y = [[1, 1], [1, -1], [-1, 1], [-1, -1]], [7, -1, 1, -7]
+    >>> model = AdaptiveLasso(alpha=0.6).fit(X, y)
+    >>> model.weights_.round(2), model.coef_.round(2)
+    (array([1.67, 1.25]), array([2.  , 3.25]))
+    """
+
+    _: KW_ONLY
+    gamma: float = 1.0
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class AdaptiveLassoCV(_Adaptive, CrossValidated):
+    """`AdaptiveLasso` with α chosen by cross-validation, and γ too if it is a list.
+
+    Each fold estimates its own weights from its training rows alone.
+
+    >>> from sklearn.datasets import load_diabetes
+    >>> model = AdaptiveLassoCV(gamma=[0.5, 1, 2], random_state=0)
+    >>> model.fit(*load_diabetes(return_X_y=True)).mse_path_.shape
+    (3, 100, 10)
+    """
+
+    gamma: ArrayLike = 1.0

@@ -1,0 +1,17 @@
+"""Compile the solver ahead of its first use."""
+
+import numpy as np
+
+from .elastic_net import ElasticNetCV, Lasso
+
+
+def warm_up() -> None:
+    """Compile every kernel, or load it from the cache; call this before starting workers.
+
+    >>> warm_up()
+    """
+    X = np.vander(np.linspace(-1, 1, 12), 3)
+    for tol in (1e-7, 1e-12):  # single and double precision
+        model = ElasticNetCV(l1_ratio=[0, 1], alphas=[0.2], cv=2, tol=tol, random_state=0)
+        model.fit(X, X[:, 1] + np.arange(12) % 2)
+    Lasso(alpha=0.01).fit(X, X[:, 1])
