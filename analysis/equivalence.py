@@ -21,6 +21,7 @@ from ._means import Codes, Floats, holm
 from ._paired import codes, first_rows
 
 MOST_SETTINGS = 100
+TOLERANCE = 1e-4  # of a response's spread: what a solver's stopping rule may leave
 
 
 def ratio_test(
@@ -30,7 +31,7 @@ def ratio_test(
     setting: str | Iterable[str],
     blocks: str | Iterable[str] | None = None,
     margin: float = 0.01,
-    tolerance: float = 1e-4,
+    tolerance: float = TOLERANCE,
     permutations: int | None = None,
     rng: Seed = None,
 ) -> pd.DataFrame:

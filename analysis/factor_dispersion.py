@@ -153,12 +153,12 @@ class _Tests:
     def interaction(self, a: int, b: int) -> dict[str, Any]:
         model = self._null_model(a, b)
         residuals = self.units - model.fitted(self.units)
-        leftover = Dispersion(residuals)
-        units, total = len(residuals), leftover.total()
+        sizes = Dispersion(np.abs(residuals), exponent=2)
+        units, total = len(residuals), sizes.total()
         sides = []
         for factor in (a, b):
             levels = self.layout.levels(factor, self.pair_bins)
-            within = leftover.within(as_labels(levels), levels.max() + 1)[0]
+            within = sizes.within(as_labels(levels), levels.max() + 1)[0]
             sides.append(((total - within) / max(levels.max(), 1), factor, levels))
         # Residuals stay within the levels of the factor that changes their spread more.
         (_, kept, held), (_, _, moved) = sorted(sides, key=lambda side: -side[0])

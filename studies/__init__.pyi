@@ -15,3 +15,7 @@ from .running.runner import VersionChangeWarning as VersionChangeWarning
 from .running.runner import run as run
 from .running.store import DamagedFileWarning as DamagedFileWarning
 from .study import Study as Study
+from .ratios.pilot import RatioPilot as RatioPilot
+from .ratios.pilot import ratio_pilot as ratio_pilot
+from .ratios.report import ratio_decisions as ratio_decisions
+from .ratios.report import write_ratio_report as write_ratio_report

@@ -1,0 +1,1 @@
+"""Pilots that ask whether a ratio can stand in for its parts."""

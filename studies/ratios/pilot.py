@@ -1,0 +1,236 @@
+"""Run a ratio pilot on any model."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import analysis
+import doe
+from analysis.equivalence import MOST_SETTINGS, TOLERANCE, check_margin
+
+from ..results import Results
+from ..running.runner import run
+from ..study import Study
+from . import wording
+from .responses import FAILED, Responses, block_numbers, responses_of
+
+DEFAULT_REPLICATES = 300
+BLOCK = "block_"
+
+
+@dataclass(frozen=True, eq=False)
+class RatioPilot:
+    """A finished pilot.
+
+    `tests` is `analysis.ratio_test`'s table. `data` is its input: a row for each data set, a
+    column for each response and, with a design, `block_`. `same_numbers` is the check with
+    shared random numbers, if it was made.
+    """
+
+    name: str
+    title: str
+    parts: list[str]
+    fixed: dict[str, Any]
+    varied: list[str]
+    compare: bool
+    symbols: dict[str, str] = field(repr=False)
+    tests: pd.DataFrame = field(repr=False)
+    data: pd.DataFrame = field(repr=False)
+    same_numbers: pd.DataFrame | None = field(repr=False)
+    results: Results = field(repr=False)
+
+    @property
+    def verdict(self) -> str:
+        """`interchangeable` if every response is, `different` if any is, else `inconclusive`."""
+        return analysis.ratio_verdict(self.tests)
+
+    @property
+    def decision(self) -> str:
+        """What to do, and why, in plain words."""
+        return wording.decision([self])
+
+    def __str__(self) -> str:
+        table = wording.summary(self).to_string(
+            index=False, na_rep="", float_format="{:.3g}".format
+        )
+        return f"{self.title} ({self.verdict})\n{table}"
+
+
+def ratio_pilot(
+    simulate: Callable[..., Any],
+    methods: Mapping[str, Any],
+    metrics: Mapping[str, Callable[..., Any]] | None = None,
+    *,
+    settings: pd.DataFrame,
+    folder: str | os.PathLike[str],
+    fixed: Mapping[str, Any] | None = None,
+    design: pd.DataFrame | None = None,
+    responses: str | Iterable[str] | None = None,
+    compare: bool = False,
+    replicates: int | None = None,
+    margin: float = 0.01,
+    same_numbers: int = 3,
+    name: str | None = None,
+    title: str | None = None,
+    symbols: Mapping[str, str] | None = None,
+    seed: int = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> RatioPilot:
+    """Simulate at several settings that share a ratio, and test whether the results are alike.
+
+    Parameters
+    ----------
+    simulate, methods, metrics, seed, n_jobs, progress
+        As for `Study` and `run`. A second call on the same `folder` computes only what is new.
+    settings
+        A row for each setting and a column for each part, as from `doe.constant_ratio`.
+    fixed
+        The values of other factors.
+    design
+        Points in other factors. Each is run in every setting, with its own random numbers
+        there, and is a block of the test.
+    responses
+        The metrics to test; by default, all that are one number.
+    compare
+        Test the differences between methods, in place of each method's own values.
+    replicates
+        For each setting and point; by default, enough for 300 data sets a setting.
+    same_numbers
+        How many data sets to draw again with the same random numbers in every setting.
+    name, title, symbols
+        How to write the ratio (needed unless it is first part / second part), the pilot, and
+        any factors, as in `{"sigma": "σ"}`.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     pilot = ratio_pilot(
+    ...         lambda rng, mean, sd: rng.normal(mean, sd, size=20),
+    ...         {"t-test": lambda x: {"t": x.mean() / x.std(ddof=1) * 20**0.5}},
+    ...         settings=doe.constant_ratio({"mean": 1.0, "sd": 2.0}, [1, 10, 100]),
+    ...         folder=folder, replicates=1000, n_jobs=1,
+    ...     )
+    >>> pilot.name, pilot.verdict
+    ('mean/sd', 'interchangeable')
+    """
+    fixed, symbols = dict(fixed or {}), dict(symbols or {})
+    check_margin(margin)
+    _check_settings(settings)
+    name = name or _plain_ratio(settings, symbols)
+    others = _other_factors(design, fixed)
+    points = 1 if design is None else len(design)
+    if replicates is None:
+        replicates = -(-DEFAULT_REPLICATES // points)
+    study = Study(doe.cross(settings, *others), simulate, methods, metrics or {}, replicates, seed)
+    if replicates * points < 2:
+        raise ValueError("A pilot needs at least 2 data sets in each setting. Add replicates.")
+    if compare and len(methods) < 2:
+        raise ValueError("compare=True tests differences between methods, so it needs two.")
+    if not isinstance(same_numbers, int | np.integer) or same_numbers < 0:
+        raise ValueError(f"same_numbers counts data sets, so it can't be {same_numbers!r}.")
+    wanted = [responses] if isinstance(responses, str) else responses and list(responses)
+    parts, varied = list(settings), [] if design is None else list(design)
+
+    def measured(study: Study, where: Path) -> tuple[Results, Responses]:
+        results = run(study, where, n_jobs=n_jobs, progress=progress)
+        found = responses_of(results, wanted, compare)
+        found.data[BLOCK] = block_numbers(found.data, parts, varied)
+        return results, found
+
+    # The small check goes first, so that a misspelt response is found before the long run.
+    shared = None
+    if same_numbers:
+        few = [frame.drop_duplicates().head(same_numbers) for frame in others]
+        small = replace(
+            study,
+            design=doe.cross(settings, *few),
+            replicates=-(-same_numbers // points),
+            common_random_numbers=parts,
+        )
+        _, shared = measured(small, Path(folder, "same-numbers"))
+    elif wanted and not set(wanted) <= set(metrics or {}):
+        measured(replace(study, design=study.design.head(1), replicates=1), Path(folder))
+    results, found = measured(study, Path(folder))
+    blocks = None if design is None else BLOCK
+    tests = analysis.ratio_test(
+        found.data, _testable(found, parts), setting=parts, blocks=blocks, margin=margin, rng=seed
+    )
+    tests.insert(1, "metric", tests["response"].map(found.metrics))
+    return RatioPilot(
+        name=name,
+        title=title or f"Pilot of {name}",
+        parts=parts,
+        fixed=fixed,
+        varied=varied,
+        compare=compare,
+        symbols=symbols,
+        tests=tests,
+        data=found.data if blocks else found.data.drop(columns=BLOCK),
+        same_numbers=None if shared is None else _agreement(shared, found),
+        results=results,
+    )
+
+
+def _check_settings(settings: pd.DataFrame) -> None:
+    if not isinstance(settings, pd.DataFrame):
+        raise TypeError(
+            "settings must be a DataFrame with a column for each part of the ratio. "
+            "doe.constant_ratio makes one."
+        )
+    if not 2 <= len(settings) <= MOST_SETTINGS or settings.duplicated().any():
+        raise ValueError(f"settings needs from 2 to {MOST_SETTINGS} rows, no two of them equal.")
+
+
+def _plain_ratio(settings: pd.DataFrame, symbols: dict[str, str]) -> str:
+    numeric = settings.select_dtypes("number")
+    if settings.shape[1] == numeric.shape[1] == 2:
+        ratios = numeric.iloc[:, 0] / numeric.iloc[:, 1]
+        if np.allclose(ratios, ratios.iloc[0], rtol=0.03, atol=0):  # integers are rounded
+            return "/".join(symbols.get(part, part) for part in settings)
+    raise ValueError(
+        "The settings don't hold their first column over their second constant. Mend them, or "
+        'say what they do hold, as in name="s·log(p)/n".'
+    )
+
+
+def _other_factors(design: pd.DataFrame | None, fixed: dict[str, Any]) -> list[pd.DataFrame]:
+    for factor, value in fixed.items():
+        if not np.isscalar(value):
+            raise ValueError(
+                f"fixed[{factor!r}] must be one number or word. Put several values in design, "
+                "and fix any other object with functools.partial."
+            )
+    return [*([] if design is None else [design]), *([pd.DataFrame([fixed])] if fixed else [])]
+
+
+def _testable(found: Responses, parts: list[str]) -> list[str]:
+    """The responses, less those that failures have emptied: there the failures are tested."""
+    usable = found.data[list(found.metrics)].notna()
+    least = usable.groupby([found.data[part] for part in parts]).sum().min()
+    failures = FAILED in found.metrics.values()
+    return [name for name in found.metrics if least[name] >= 2 or not failures]
+
+
+def _agreement(shared: Responses, found: Responses) -> pd.DataFrame | None:
+    """How far each response moves between settings when the random numbers stay the same."""
+    responses = [name for name in found.metrics if name in shared.metrics]
+    blocks = shared.data.groupby(BLOCK)[responses]
+    settings = len(shared.data) // blocks.ngroups
+    ranges = (blocks.max() - blocks.min()).where(blocks.count() == settings)
+    check = pd.DataFrame(
+        {
+            "datasets": ranges.count(),
+            "largest_difference": ranges.max(),
+            "sd": found.data[responses].std(),
+        }
+    )
+    check["agrees"] = check["largest_difference"] <= TOLERANCE * check["sd"]
+    check = check[check["datasets"] > 0]
+    return check.rename_axis("response").reset_index() if len(check) else None

@@ -1,0 +1,188 @@
+"""The report of one or several ratio pilots."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+import analysis
+from _simdoe.figures import literal
+
+from ..reporting.formats import percent
+from ..reporting.page import Report, Section, page_path
+from ..reporting.tables import write_table
+from . import wording
+from .pilot import BLOCK, RatioPilot
+from .responses import FAILED
+
+_PANELS_ACROSS = 3
+_MOST_PANELS = 9
+
+
+def write_ratio_report(
+    pilots: RatioPilot | Iterable[RatioPilot],
+    path: str | os.PathLike[str],
+    *,
+    title: str = "Can a ratio stand in for its parts?",
+    subtitle: str = "",
+) -> Path:
+    """Write one offline page, with the decisions first, and return its path.
+
+    Pilots of the same ratio share one decision. Beside the page go its figures and tables, and
+    for `NAME.html` the files `NAME-verdicts.csv` and `NAME-results.csv`; those of `report.html`
+    are plain `verdicts.csv` and `results.csv`.
+    """
+    pilots = [pilots] if isinstance(pilots, RatioPilot) else list(pilots)
+    if not pilots or len({pilot.title for pilot in pilots}) < len(pilots):
+        raise ValueError("A report needs at least one pilot, and a different title for each.")
+    path = page_path(path)
+    prefix = "" if path.stem == "report" else f"{path.stem}-"
+    verdicts = _stacked(pilots, [pilot.tests.assign(ratio=pilot.name) for pilot in pilots])
+    write_table(verdicts, path.with_name(f"{prefix}verdicts.csv"))
+    results = _stacked(pilots, [pilot.results.table for pilot in pilots])
+    write_table(results, path.with_name(f"{prefix}results.csv"))
+    report = Report(title, subtitle)
+    for decision in ratio_decisions(pilots):
+        report.finding(decision)
+    for pilot in pilots:
+        _add_pilot(report.section(pilot.title), pilot)
+    _add_method(report.section("How the verdicts are reached"), pilots)
+    report.provenance({pilot.title: pilot.results for pilot in pilots})
+    return report.write(path)
+
+
+def ratio_decisions(pilots: Iterable[RatioPilot]) -> list[str]:
+    """One decision in plain words for each ratio, accepted only if all its pilots agree."""
+    ratios: dict[str, list[RatioPilot]] = {}
+    for pilot in pilots:
+        ratios.setdefault(pilot.name, []).append(pilot)
+    return [wording.decision(group) for group in ratios.values()]
+
+
+def _stacked(pilots: list[RatioPilot], tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """The pilots' tables as one, in which each column follows the one that it followed before."""
+    label = "pilot_" if any("pilot" in table for table in tables) else "pilot"
+    order: list[str] = []
+    for table in tables:
+        for before, column in zip([None, *table], table, strict=False):
+            if column not in order:
+                order.insert(order.index(before) + 1 if before else 0, column)
+    stacked = pd.concat(tables, keys=[pilot.title for pilot in pilots], names=[label])
+    return stacked[order].reset_index(label).reset_index(drop=True)
+
+
+def _add_pilot(section: Section, pilot: RatioPilot) -> None:
+    section.text(f"Verdict: {pilot.verdict}. {wording.layout(pilot)}")
+    for metric, tests in pilot.tests.groupby("metric", sort=False):
+        if metric != FAILED:
+            _add_boxplots(section, pilot, str(metric), tests)
+    section.figure(
+        f"{pilot.title} effects",
+        analysis.plot_ratio_effects(pilot.tests),
+        "Each response's effect, with one-sided 95% bounds, against the margin.",
+    )
+    caption = "The tests and verdicts."
+    if pilot.varied:
+        caption += (
+            " The verdict rests on permutations within design points. The unblocked p-value "
+            "ignores that the settings share those points, which makes it too large."
+        )
+    section.table(f"{pilot.title} verdicts", wording.summary(pilot), caption)
+    if pilot.verdict == "different":
+        _add_differences(section, pilot, pilot.tests[pilot.tests["verdict"] == "different"])
+    if pilot.same_numbers is not None:
+        section.subheading("The same random numbers in every setting")
+        section.text(wording.same_numbers(pilot, pilot.same_numbers))
+        section.table(
+            f"{pilot.title} same numbers",
+            pilot.same_numbers,
+            "The largest difference between two settings on one data set, beside the response's "
+            "SD in the pilot. Settings agree if they are within a ten-thousandth of that SD.",
+        )
+
+
+def _add_boxplots(section: Section, pilot: RatioPilot, metric: str, tests: pd.DataFrame) -> None:
+    for start in range(0, len(tests), _MOST_PANELS):
+        rows = tests.iloc[start : start + _MOST_PANELS]
+        for index, (ax, test) in enumerate(zip(_panels(len(rows)), rows.itertuples(), strict=True)):
+            analysis.plot_settings(
+                pilot.data,
+                test.response,
+                setting=pilot.parts,
+                pvalue=test.pvalue,
+                reference_lines=pilot.compare,
+                ax=ax,
+            )
+            ax.set_title(literal(f"({'abcdefghi'[index]}) {test.response}"), loc="left")
+            ax.set_xlabel(literal(", ".join(wording.written(pilot, pilot.parts))))
+            ax.set_ylabel(literal(f"difference in {metric}" if pilot.compare else metric))
+        caption = f"The distribution of {metric} in each setting, with DISCO's p-value."
+        if pilot.compare:
+            caption = (
+                f"Differences in {metric} between methods in each setting, with DISCO's p-value. "
+                "The solid line is the overall median, and the dotted line is zero."
+            )
+        section.figure(f"{pilot.title} {metric}", ax, caption)
+
+
+def _add_differences(section: Section, pilot: RatioPilot, tests: pd.DataFrame) -> None:
+    section.subheading("How the settings differ")
+    settings = pilot.data.groupby(pilot.parts, sort=False)
+    tests = tests.nlargest(_MOST_PANELS, "effect").sort_index()
+    moments = settings[list(tests["response"])].agg(["mean", "std"])
+    moments.columns = [f"{name} {'SD' if kind == 'std' else kind}" for name, kind in moments]
+    moments.index.names = wording.written(pilot, pilot.parts)
+    section.table(f"{pilot.title} settings", moments.reset_index(), "Means and SDs by setting.")
+    if settings.ngroups == 2:
+        return
+    groups = "#" + (settings.ngroup() + 1).astype(str)
+    panels = _panels(len(tests), share=False)
+    for ax, response in zip(panels, tests["response"], strict=True):
+        rows = pilot.data[response].notna()
+        pairs = analysis.energy_distances(
+            pilot.data.loc[rows, response],
+            groups[rows],
+            blocks=pilot.data.loc[rows, BLOCK] if pilot.varied else None,
+            rng=pilot.results.seed,
+        )
+        analysis.plot_energy_distances(pairs, ax=ax)
+        ax.set_title(literal(response), loc="left", pad=22)
+    section.figure(
+        f"{pilot.title} distances",
+        ax,
+        "Energy distances between settings, which are numbered as the rows of the table above.",
+    )
+
+
+def _panels(count: int, *, share: bool = True) -> Iterator[Any]:
+    import matplotlib.pyplot as plt
+
+    across = min(count, _PANELS_ACROSS)
+    down = -(-count // across)
+    figure = plt.figure(figsize=(max(3.0 * across, 4.5), 3.3 * down), layout="constrained")
+    first = None
+    for index in range(count):
+        ax = figure.add_subplot(down, across, index + 1, sharey=first if share else None)
+        ax.tick_params(labelsize=9)
+        first = first or ax
+        yield ax
+
+
+def _add_method(section: Section, pilots: list[RatioPilot]) -> None:
+    margins = " or ".join(dict.fromkeys(percent(pilot.tests["margin"][0]) for pilot in pilots))
+    section.text(
+        "DISCO (Rizzo and Székely, 2010) tests by permutation whether a response has the same "
+        "distribution in every setting. A large p-value is no proof that it has, since a small "
+        "pilot gives one whatever the truth. So each response also gets an effect: the share of "
+        "its dispersion that lies between the settings, corrected for bias."
+    )
+    section.text(
+        f"A response is interchangeable if the effect's upper bound is below the margin of "
+        f"{margins}, and different if the Holm-adjusted p-value is below 0.05 and the effect "
+        "reaches the margin. Otherwise it is inconclusive. A ratio is accepted only if every "
+        "response is interchangeable, and rejected if any is different. For two normal groups, "
+        "a share of 1% is a shift of 0.28 SD or an SD ratio of 1.5. A verdict holds for the "
+        "settings and the other factors' values that were run."
+    )

@@ -1,0 +1,113 @@
+"""What a pilot found, in sentences."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+import analysis
+
+from ..reporting.formats import counted, listing, number, percent
+
+if TYPE_CHECKING:
+    from .pilot import RatioPilot
+
+
+def decision(pilots: Sequence[RatioPilot]) -> str:
+    """The decision on one ratio, and the evidence of each of its pilots."""
+    name, parts = pilots[0].name, listing(written(pilots[0], pilots[0].parts))
+    headline = {
+        "different": f"Keep {parts} separate.",
+        "interchangeable": f"{name} can stand in for {parts}.",
+        "inconclusive": f"It is still undecided whether {name} can stand in for {parts}.",
+    }[analysis.ratio_verdict(pd.concat([pilot.tests for pilot in pilots]))]
+    return " ".join([headline, *map(_evidence, pilots)])
+
+
+def written(pilot: RatioPilot, factors: Iterable[str]) -> list[str]:
+    """Factors as the reader knows them."""
+    return [pilot.symbols.get(factor, factor) for factor in factors]
+
+
+def layout(pilot: RatioPilot) -> str:
+    """What was simulated."""
+    settings = pilot.data[pilot.parts].drop_duplicates()
+    values = [f"({', '.join(map(_value, row))})" for row in settings.itertuples(index=False)]
+    text = (
+        f"The settings ({', '.join(written(pilot, pilot.parts))}) = {listing(values)} have the "
+        f"same {pilot.name}. Each has {counted(len(pilot.data) // len(settings), 'data set')}, "
+        "with random numbers of its own."
+    )
+    if pilot.varied:
+        text += f" Every setting is run at the same {_points(pilot)}, which are therefore blocks."
+    return f"{text} The fixed factors are {_fixed(pilot)}." if pilot.fixed else text
+
+
+def summary(pilot: RatioPilot) -> pd.DataFrame:
+    """The columns of the tests that a reader needs first."""
+    columns = ["response", "pvalue", "pvalue_unblocked", "pvalue_holm"]
+    columns += ["effect", "effect_low", "effect_high", "verdict", "differs_in"]
+    shown = pilot.tests.filter(columns)
+    if (needed := pilot.tests["replicates_needed"]).notna().any():
+        shown["replicates_needed"] = needed.astype(float)
+    return shown.dropna(axis=1, how="all")
+
+
+def same_numbers(pilot: RatioPilot, check: pd.DataFrame) -> str:
+    """What the check with shared random numbers shows."""
+    if check["agrees"].all():
+        return (
+            "With the same random numbers in every setting, the responses agree to within "
+            f"{number(check['largest_difference'].max(), 2)} on "
+            f"{counted(check['datasets'].min(), 'data set')}."
+        )
+    return (
+        "With the same random numbers in every setting, the settings still give different values "
+        f"for {listing(check.loc[~check['agrees'], 'response'])}. So {pilot.name} does not fix "
+        "each data set's result, though it may fix their distribution."
+    )
+
+
+def _evidence(pilot: RatioPilot) -> str:
+    tests = pilot.tests[pilot.tests["verdict"] == pilot.verdict]
+    margin = f"the margin of {percent(tests['margin'].iloc[0])}"
+    scope = f"At {_fixed(pilot)}" if pilot.fixed else "In the pilot"
+    if pilot.varied:
+        scope = f"Over {_points(pilot)}"
+    if pilot.verdict == "different":
+        kinds = tests.groupby("differs_in", sort=False)["response"]
+        how = ", and ".join(f"in {kind} for {listing(names)}" for kind, names in kinds)
+        sizes = dict.fromkeys(map(percent, (tests["effect"].min(), tests["effect"].max())))
+        return (
+            f"{scope}, settings with the same {pilot.name} differ {how}: they account for "
+            f"{' to '.join(sizes)} of the dispersion, against {margin}."
+        )
+    if pilot.verdict == "inconclusive":
+        unit = "blocks (design points × replicates)" if pilot.varied else "replicates"
+        return (
+            f"{scope}, {tests['replicates'].min():,} {unit} for each setting can't decide for "
+            f"{listing(tests['response'])}; about {tests['replicates_needed'].max():,} should."
+        )
+    text = (
+        f"{scope}, the settings account for at most {percent(tests['effect_high'].max())} of the "
+        f"dispersion of any response, under {margin}."
+    )
+    if pilot.same_numbers is not None and pilot.same_numbers["agrees"].all():
+        text += " With the same random numbers, they give the same results."
+    return text
+
+
+def _points(pilot: RatioPilot) -> str:
+    count = pilot.data["point"].nunique() // len(pilot.data[pilot.parts].drop_duplicates())
+    return f"{counted(count, 'design point')} in {listing(written(pilot, pilot.varied))}"
+
+
+def _fixed(pilot: RatioPilot) -> str:
+    pairs = zip(written(pilot, pilot.fixed), pilot.fixed.values(), strict=True)
+    return listing(f"{name} = {_value(value)}" for name, value in pairs)
+
+
+def _value(value: object) -> str:
+    return number(value, 6) if isinstance(value, float) else str(value)
