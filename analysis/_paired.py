@@ -97,3 +97,8 @@ class Paired:
             )
         if (np.sum(~np.isnan(self.values), axis=1) < 2).all():
             raise ValueError("No data set has a value for two methods, so none can be compared.")
+
+    def require_replicates(self) -> None:
+        """Refuse a table in which the noise at a point can't be measured."""
+        if np.bincount(self.points).max() < 2:
+            raise ValueError("fixed_design=True needs replicates, and each point has one data set.")

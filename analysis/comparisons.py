@@ -69,8 +69,8 @@ def pairwise(
     paired = Paired.of(table, metric, () if cluster is None else cluster)
     paired.require_pairs()
     points = paired.points if cluster is None else codes(paired.datasets, names(cluster))
-    if fixed_design and np.bincount(points).max() < 2:
-        raise ValueError("fixed_design=True needs replicates, and each point has one data set.")
+    if fixed_design:
+        paired.require_replicates()
     sign = 1 if higher_is_better else -1
     rows = []
     for a, b, differences in paired.pairs():

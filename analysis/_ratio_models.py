@@ -1,0 +1,167 @@
+"""Spline regressions that see two factors through one power of them, or through both.
+
+With u and v the standardised logs of a and b, the index t = u·cos(angle) − v·sin(angle) is a
+function of a / b^k alone, with k = tan(angle)·sd(log a) / sd(log b).
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy import linalg, optimize
+from scipy.interpolate import CubicSpline
+
+from ._means import Floats
+from ._points import Scale
+
+
+@dataclass(frozen=True)
+class Richness:
+    """The knots of a model's splines; n knots give n − 1 columns."""
+
+    main: int
+    joint: int  # for each of a and b in their interaction
+    cross: int  # for each side of an interaction with another factor
+
+    def columns(self, others: list[Scale]) -> int:
+        """An upper bound on the size of the model with both factors."""
+        mains, crosses = (
+            [len(scale.levels) - 1 if scale.categorical else knots - 1 for scale in others]
+            for knots in (self.main, self.cross)
+        )
+        side = self.cross - 1
+        among = sum(first * second for first, second in combinations(crosses, 2))
+        own = 4 * (self.main - 1) + (self.joint - 1) ** 2 + (4 * side + (side > 0)) * sum(crosses)
+        return 1 + sum(mains) + among * (side > 0) + own
+
+
+# Richest first. The data get the richest that leaves them enough degrees of freedom.
+RICHNESS = [
+    Richness(*knots)
+    for knots in [(12, 5, 3), (8, 4, 3), (8, 4, 2), (6, 3, 2), (4, 3, 2), (4, 3, 1), (3, 2, 1)]
+]
+
+
+def spline(x: Floats, knots: int) -> Floats:
+    """A cubic spline basis without the constant; one column a value where x has few values."""
+    ordered = np.sort(x)
+    distinct = ordered[np.append(True, np.diff(ordered) > 1e-9)]
+    if min(knots, len(distinct)) < 2:
+        return np.empty((len(x), 0))
+    if len(distinct) > knots:
+        # Halfway between even and quantile spacing follows both the tails and the bulk.
+        quantiles = np.interp(np.linspace(0, len(x) - 1, knots), np.arange(len(x)), ordered)
+        distinct = (quantiles + np.linspace(ordered[0], ordered[-1], knots)) / 2
+    return CubicSpline(distinct, np.eye(len(distinct))[:, 1:])(x)
+
+
+def products(left: Floats, right: Floats) -> Floats:
+    """Every column of one basis times every column of the other."""
+    return (left[:, :, None] * right[:, None, :]).reshape(len(left), -1)
+
+
+def orthonormal(columns: Floats, against: Floats) -> Floats:
+    """An orthonormal basis of what `columns` add to the orthonormal basis `against`."""
+    overlap = against.T @ columns
+    gram = columns.T @ columns
+    size = gram.diagonal().max(initial=0)
+    values, vectors = linalg.eigh(gram - overlap.T @ overlap, driver="evd", check_finite=False)
+    kept = values > 1e-10 * size
+    return (columns - against @ overlap) @ (vectors[:, kept] / np.sqrt(values[kept]))
+
+
+class PairModels:
+    """The models of one response that differ only in how two factors enter."""
+
+    def __init__(
+        self,
+        response: Floats,
+        logs: tuple[Floats, Floats],
+        factors: pd.DataFrame,
+        others: list[Scale],
+        richness: Richness,
+    ) -> None:
+        self.u, self.v = logs
+        self.richness = richness
+        mains = [_basis(scale, factors, richness.main) for scale in others]
+        crosses = [_basis(scale, factors, richness.cross) for scale in others if richness.cross > 1]
+        nothing = np.empty((len(response), 0))
+        self.crosses = np.hstack([nothing, *crosses])
+        among = [products(first, second) for first, second in combinations(crosses, 2)]
+        self.base = orthonormal(np.hstack([np.ones((len(response), 1)), *mains, *among]), nothing)
+        self.left = response - self.base @ (self.base.T @ response)
+        self.leverage = np.einsum("ij,ij->i", self.base, self.base)
+        self.cells = len(np.unique(self.u + 1j * self.v))
+
+    def _terms(self, x: Floats, knots: int) -> Floats:
+        crossed = products(spline(x, min(knots, self.richness.cross)), self.crosses)
+        return np.hstack([spline(x, knots), crossed])
+
+    def _index_terms(self, angle: float) -> Floats:
+        index = np.cos(angle) * self.u - np.sin(angle) * self.v
+        # On a small grid, nearly any index tells all cells apart, and a spline with a knot for
+        # each would fit anything. Only an index that merges cells may have so many.
+        knots = min(self.richness.main, max(self.cells // 3, 3))
+        if self.cells < 3 * self.richness.main:
+            merged = np.sum(np.diff(np.sort(index)) > 1e-9) + 1
+            knots = merged if merged <= min(0.7 * self.cells, self.richness.main) else knots
+        return self._terms(index, knots)
+
+    def _errors(self, terms: Floats) -> Floats:
+        """Squared residuals, each enlarged by its leverage so that more terms gain nothing."""
+        basis = orthonormal(terms, self.base)
+        leverage = self.leverage + np.einsum("ij,ij->i", basis, basis)
+        return (self.left - basis @ (basis.T @ self.left)) ** 2 / np.maximum(1 - leverage, 0.01)
+
+    def without(self) -> Floats:
+        """Each row's squared error with neither factor."""
+        return self.left**2 / np.maximum(1 - self.leverage, 0.01)
+
+    def through(self, angle: float) -> Floats:
+        """Each row's squared error with the index alone."""
+        return self._errors(self._index_terms(angle))
+
+    def with_both(self, angles: list[float]) -> Floats:
+        """Each row's squared error with both factors, in a model that contains the indices'."""
+        main, joint = self.richness.main, self.richness.joint
+        terms = [self._index_terms(angle) for angle in angles]
+        terms += [self._terms(self.u, main), self._terms(self.v, main)]
+        terms.append(products(spline(self.u, joint), spline(self.v, joint)))
+        terms.append((self.u * self.v)[:, None] * self.crosses)
+        return self._errors(np.hstack(terms))
+
+    def squares(self, angle: float) -> Floats:
+        """The index model's squared residuals, without the cost of its leverages."""
+        terms = self._index_terms(angle)
+        overlap = self.base.T @ terms
+        gram = terms.T @ terms
+        ridge = 1e-11 * (gram.diagonal().max(initial=0) + 1) * np.eye(len(gram))
+        slopes = np.linalg.solve(gram - overlap.T @ overlap + ridge, terms.T @ self.left)
+        return (self.left - terms @ slopes + self.base @ (overlap @ slopes)) ** 2
+
+    def best_angle(self, start: float, reach: float) -> float:
+        """The least-squares angle within `reach` of `start`."""
+        found = optimize.minimize_scalar(
+            lambda angle: self.squares(angle).sum(),
+            bounds=(start - reach, start + reach),
+            method="bounded",
+            options={"xatol": 1e-4},
+        )
+        return float(found.x)
+
+    def angle_error(self, angle: float, step: float) -> float:
+        """The sandwich standard error, from the slopes and curvature over `step` either side."""
+        below, at, above = (self.squares(angle + side * step) for side in (-1, 0, 1))
+        curvature = np.sum(below - 2 * at + above) / step**2
+        if curvature <= 0:
+            return np.inf
+        # A residual is smaller than its error by its leverage, which is counted as in HC3.
+        enlarged = np.divide(self.through(angle), at, out=np.ones_like(at), where=at > 0)
+        return float(np.linalg.norm((above - below) / (2 * step) * np.sqrt(enlarged)) / curvature)
+
+
+def _basis(scale: Scale, factors: pd.DataFrame, knots: int) -> Floats:
+    if scale.categorical:
+        return np.eye(len(scale.levels))[scale.codes(factors[scale.name])][:, 1:]
+    return spline(scale.to_unit(factors[scale.name]), knots)

@@ -1,0 +1,207 @@
+"""Would another design have said the same? Conclusions drawn again from parts of a run."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ._columns import names, require
+from ._conclusions import Comparison, Conclusions, Mask
+from ._means import Codes, check_level
+from ._paired import codes
+from ._points import is_categorical, number_labels
+from .equivalence import ratio_test, ratio_verdict
+
+# A conclusion is fragile if some scenario repeats it in fewer than this share of its draws.
+FIRM = 0.8
+_SHARES = {"half": 0.5, "a quarter": 0.25}
+
+
+@dataclass(frozen=True, eq=False)
+class Robustness:
+    """How each conclusion fares under each scenario.
+
+    `scenarios` has the share of draws that repeat a conclusion (`agreement`), and the commonest
+    other outcome (`instead`). `conclusions` sums that up, and `fragile` puts it in sentences.
+    """
+
+    conclusions: pd.DataFrame
+    scenarios: pd.DataFrame
+    fragile: list[str]
+
+
+def design_sensitivity(
+    table: pd.DataFrame,
+    metric: str,
+    factors: str | Iterable[str],
+    *,
+    higher_is_better: bool = False,
+    margins: Iterable[float] | None = None,
+    fixed_design: bool = False,
+    level: float = 0.95,
+    draws: int = 20,
+    rng: int | np.random.Generator | None = None,
+) -> Robustness:
+    """Do the ranking, the pairwise verdicts and the leading factors hold under another design?
+
+    The scenarios are `draws` random halves and quarters of the points and of the replicates; the
+    lower and the upper half of each factor's range; each level of a categorical factor left out;
+    and a win having to exceed each of `margins`, by default 1% of the metric's mean size.
+
+    >>> x = np.linspace(0, 1, 100)
+    >>> table = pd.DataFrame({"point": np.tile(np.arange(100), 2), "x": np.tile(x, 2),
+    ...     "method": np.repeat(["old", "new"], 100), "loss": np.append(1 + 0 * x, 1.4 - x)})
+    >>> design_sensitivity(table, "loss", "x", rng=1).conclusions.loc[1, "conclusion"]
+    'new beats old'
+    """
+    check_level(level)
+    generator = _generator(draws, rng)
+    study = Comparison(table, metric, names(factors), higher_is_better, fixed_design, level)
+    paired = study.paired
+    if margins is None:
+        margins = [0.01 * np.nanmean(np.abs(paired.values))]
+    margins = list(margins)
+    if not all(margin >= 0 for margin in margins):
+        raise ValueError(f"margins must be 0 or more, in the metric's units, not {margins}.")
+    everything = np.ones(len(paired.values), dtype=bool)
+    full = study.conclude(everything)
+    if not full:
+        raise ValueError("With one method and no two factors, there is no conclusion to test.")
+    parts = [
+        *_random_parts("points", paired.points, 3, draws, generator),
+        *_random_parts("replicates", _within(paired.points), 2, draws, generator),
+        *_narrowed(paired.datasets, names(factors)),
+    ]
+    trials = [(scenario, study.conclude(rows)) for scenario, rows in parts]
+    trials += [(f"a margin of {m:.2g}", study.verdicts(everything, m)) for m in margins if m > 0]
+    return _compare(full, trials)
+
+
+def ratio_sensitivity(
+    table: pd.DataFrame,
+    responses: str | Iterable[str],
+    *,
+    setting: str | Iterable[str],
+    blocks: str | Iterable[str] | None = None,
+    factors: str | Iterable[str] = (),
+    margin: float = 0.01,
+    draws: int = 10,
+    rng: int | np.random.Generator | None = None,
+) -> Robustness:
+    """Do the verdicts of `ratio_test` hold under another design?
+
+    The scenarios are random halves and quarters of the blocks, or else of each setting's rows;
+    the first or the last setting left out; each of `factors` narrowed; and half and twice the
+    margin.
+
+    >>> noise = np.random.default_rng(1).normal(size=400)
+    >>> table = pd.DataFrame({"size": np.arange(400) % 2, "y": noise + 3 * (np.arange(400) % 2)})
+    >>> ratio_sensitivity(table, "y", setting="size", draws=2, rng=1).fragile
+    []
+    """
+    generator = _generator(draws, rng)
+    responses, factors = names(responses), names(factors)
+    require(table, factors)
+
+    def conclude(rows: pd.DataFrame, margin: float, rng: Any) -> Conclusions:
+        tests = ratio_test(rows, responses, setting=setting, blocks=blocks, margin=margin, rng=rng)
+        verdicts = dict(zip(tests["response"], tests["verdict"], strict=True))
+        found = {("response", str(name)): f"{name}: {verdicts[name]}" for name in responses}
+        if len(responses) > 1:
+            found["ratio", "all responses"] = f"all responses: {ratio_verdict(tests)}"
+        return found
+
+    # The whole table gets the caller's seed, and so the verdicts that ratio_test gives for it.
+    full = conclude(table, margin, rng)
+    settings = codes(table, names(setting))
+    units = _within(settings) if blocks is None else codes(table, names(blocks))
+    parts = [
+        *_random_parts("replicates" if blocks is None else "blocks", units, 2, draws, generator),
+        *_narrowed(table, factors),
+    ]
+    if settings.max() >= 2:
+        parts.append(("the first setting left out", settings > 0))
+        parts.append(("the last setting left out", settings < settings.max()))
+    trials = [
+        (scenario, _attempt(conclude, table[rows], margin, generator)) for scenario, rows in parts
+    ]
+    others = [other for other in (margin / 2, margin * 2) if other < 1]
+    trials += [(f"a margin of {other:.2g}", conclude(table, other, rng)) for other in others]
+    return _compare(full, trials)
+
+
+def _attempt(conclude: Callable[..., Conclusions], *arguments: Any) -> Conclusions:
+    try:
+        return conclude(*arguments)
+    except ValueError:  # the whole table passed, so this part is merely too small
+        return {}
+
+
+def _generator(draws: int, rng: Any) -> np.random.Generator:
+    if draws < 1:
+        raise ValueError(f"draws must be at least 1, not {draws!r}.")
+    return np.random.default_rng(rng)
+
+
+def _within(groups: Codes) -> Codes:
+    """Each row's position in its group."""
+    return pd.Series(groups).groupby(groups).cumcount().to_numpy()
+
+
+def _random_parts(
+    noun: str, units: Codes, fewest: int, draws: int, rng: np.random.Generator
+) -> Iterator[tuple[str, Mask]]:
+    count = units.max() + 1
+    for words, share in _SHARES.items():
+        if (size := int(share * count)) >= fewest:
+            for _ in range(draws):
+                yield f"{words} of the {noun}", (rng.permutation(count) < size)[units]
+
+
+def _narrowed(table: pd.DataFrame, factors: list[str]) -> Iterator[tuple[str, Mask]]:
+    """Each half of a number's values, split at the middle one; a category less one level."""
+    for name in factors:
+        column = table[name]
+        levels = column.dropna().unique()
+        if len(levels) < 2:
+            continue
+        if is_categorical(column):
+            for label in levels:
+                yield f"{name} ≠ {label}", (column != label).to_numpy(bool, na_value=False)
+            continue
+        levels, values = np.sort(levels.astype(float)), column.to_numpy(float, na_value=np.nan)
+        top, bottom = levels[(len(levels) - 1) // 2], levels[len(levels) // 2]
+        yield f"{name} ≤ {number_labels(np.array([top]))[0]}", values <= top
+        yield f"{name} ≥ {number_labels(np.array([bottom]))[0]}", values >= bottom
+
+
+def _compare(full: Conclusions, trials: list[tuple[str, Conclusions]]) -> Robustness:
+    details, summaries, fragile = [], [], []
+    for (kind, subject), conclusion in full.items():
+        outcomes: dict[str, Counter[str]] = {}
+        for scenario, found in trials:
+            if (kind, subject) in found:
+                outcomes.setdefault(scenario, Counter())[found[kind, subject]] += 1
+        head = {"kind": kind, "subject": subject, "conclusion": conclusion}
+        breaks: dict[str, list[str]] = {}
+        for scenario, counts in outcomes.items():
+            draws = counts.total()
+            agreement = counts.pop(conclusion, 0) / draws
+            instead = counts.most_common(1)[0][0] if counts else None
+            details.append(
+                head
+                | {"scenario": scenario, "draws": draws, "agreement": agreement, "instead": instead}
+            )
+            if agreement < FIRM:
+                breaks.setdefault(str(instead), []).append(scenario)
+        under = "; ".join(scenario for group in breaks.values() for scenario in group)
+        summaries.append(head | {"fragile": bool(breaks), "breaks_under": under})
+        if breaks:
+            changes = [f"with {' or '.join(group)}, “{new}”" for new, group in breaks.items()]
+            fragile.append(f"“{conclusion}” is fragile: {'; '.join(changes)}.")
+    if not details:
+        raise ValueError("The design is too small to be halved or narrowed.")
+    return Robustness(pd.DataFrame(summaries), pd.DataFrame(details), fragile)
