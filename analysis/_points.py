@@ -11,6 +11,8 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ._columns import names, numbers, require
+from ._means import Floats, Mean, design_mean, group_moments, pooled_variance
+from ._paired import codes, first_rows
 
 MAX_LEVELS = 100
 
@@ -21,8 +23,10 @@ class Points:
 
     response: str
     factors: pd.DataFrame  # one row a point, in order of first appearance
-    values: NDArray[np.float64]  # the response in each row
+    values: Floats  # the response in each row
     index: NDArray[np.intp]  # the point of each row
+    # The replicate of each row, numbered from 0; each row is its own if the table names none.
+    replicates: NDArray[np.intp]
 
     def __len__(self) -> int:
         return len(self.factors)
@@ -32,15 +36,18 @@ class Points:
         return np.bincount(self.index)
 
     @cached_property
-    def means(self) -> NDArray[np.float64]:
-        return np.bincount(self.index, self.values) / self.counts
+    def means(self) -> Floats:
+        return self.by_point(self.values)
+
+    def by_point(self, values: Floats) -> Floats:
+        """The mean at each point of values given by row."""
+        return np.bincount(self.index, values) / self.counts
 
     @cached_property
-    def variances(self) -> NDArray[np.float64]:
+    def variances(self) -> Floats:
         """The variance within each point; the pooled one at a point with one row, else NaN."""
-        squares = np.bincount(self.index, (self.values - self.means[self.index]) ** 2)
-        pooled = squares.sum() / (len(self.values) - len(self)) if self.counts.max() > 1 else np.nan
-        return np.where(self.counts > 1, squares / np.maximum(self.counts - 1, 1), pooled)
+        counts, _, variances = group_moments(self.values, self.index)
+        return np.where(counts > 1, variances, pooled_variance(counts, variances))
 
     @cached_property
     def replicated(self) -> bool:
@@ -64,17 +71,25 @@ class Points:
         return self.replicated and nearly_full and not self.factors.duplicated().any()
 
     def folds(self, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
-        """A random fold for each row: each point's rows are dealt out on a grid, else kept whole."""
-        if not self.on_grid:
-            return (rng.permutation(len(self)) % count)[self.index]
-        order = np.lexsort((rng.random(len(self.index)), rng.permutation(len(self))[self.index]))
-        return np.argsort(order) % count
+        """A random fold for each row: whole replicates on a grid, else whole points."""
+        units = self.replicates if self.on_grid else self.index
+        if self.on_grid and units.max() >= 2 * self.counts.max():
+            # No replicates span the points, so deal out each point's rows in turn.
+            order = np.lexsort((rng.random(len(units)), rng.permutation(len(self))[self.index]))
+            return np.argsort(order) % count
+        return (rng.permutation(units.max() + 1) % count)[units]
 
     def take(self, rows: NDArray[np.bool_]) -> tuple["Points", NDArray[np.intp]]:
         """The points made of some rows only, and their positions among these points."""
         kept, index = np.unique(self.index[rows], return_inverse=True)
         factors = self.factors.iloc[kept].reset_index(drop=True)
-        return Points(self.response, factors, self.values[rows], index), kept
+        return Points(self.response, factors, self.values[rows], index, self.replicates[rows]), kept
+
+    def mean_of(self, rows: NDArray[Any] | slice, values: Floats | None = None) -> Mean:
+        """The mean over some rows' points, of the response or of other values by row."""
+        values = self.values if values is None else values
+        index = np.unique(self.index[rows], return_inverse=True)[1]
+        return design_mean(values[rows], index, self.replicates[rows], fixed=self.on_grid)
 
     def require_variation(self) -> None:
         """Refuse a response that is constant, to within rounding."""
@@ -102,11 +117,15 @@ def design_points(table: pd.DataFrame, response: str, factors: str | Iterable[st
         raise ValueError(f"No row has a value for {response!r} and for every factor.")
     keys = [*factors, "point"] if "point" in table and "point" not in factors else factors
     rows = table.loc[complete, keys].reset_index(drop=True)
-    index = rows.groupby(keys, sort=False, dropna=False).ngroup().to_numpy(dtype=np.intp)
-    first = np.unique(index, return_index=True)[1]
-    return Points(
-        response, rows[factors].iloc[first].reset_index(drop=True), values[complete], index
-    )
+    index = codes(rows, keys)
+    replicates = np.arange(len(rows))
+    if "replicate" in table and "replicate" not in factors:
+        labelled = codes(table.loc[complete, ["replicate"]], ["replicate"])
+        # A label that recurs within a point, as when a factor is left out, marks no single row.
+        if not pd.Index(index * len(rows) + labelled).has_duplicates:
+            replicates = labelled
+    distinct = rows[factors].iloc[first_rows(index)].reset_index(drop=True)
+    return Points(response, distinct, values[complete], index, replicates)
 
 
 def is_categorical(column: pd.Series) -> bool:
@@ -131,20 +150,20 @@ class Scale:
         """Each value's position among the levels, or −1."""
         return pd.Index(self.levels).get_indexer(pd.Index(values))
 
-    def to_unit(self, values: ArrayLike) -> NDArray[np.float64]:
+    def to_unit(self, values: ArrayLike) -> Floats:
         """The least value maps to 0 and the greatest to 1; labels are evenly spaced."""
         if self.categorical:
             return self.codes(values) / max(len(self.levels) - 1, 1)
         low, high = self._warp(self.levels[[0, -1]])
         return (self._warp(values) - low) / (high - low or 1.0)
 
-    def from_unit(self, unit: ArrayLike) -> NDArray[np.float64]:
+    def from_unit(self, unit: ArrayLike) -> Floats:
         """The inverse of `to_unit`, for a numeric factor."""
         low, high = self._warp(self.levels[[0, -1]])
         warped = low + np.asarray(unit) * (high - low)
         return np.exp(warped) if self.kind == "log" else warped
 
-    def _warp(self, values: ArrayLike) -> NDArray[np.float64]:
+    def _warp(self, values: ArrayLike) -> Floats:
         floats = np.asarray(values, dtype=float)
         return np.log(floats) if self.kind == "log" else floats
 
@@ -194,23 +213,23 @@ def bin_factor(
         raise ValueError(f"bins must be at least 2, not {bins}.")
     scale = scale_of(column, log=log)
     if scale.categorical:
-        codes, labels = scale.codes(column), [str(level) for level in scale.levels]
+        which, labels = scale.codes(column), [str(level) for level in scale.levels]
         low = high = center = np.arange(len(labels), dtype=float)
     elif len(scale.levels) <= bins:
-        codes = np.searchsorted(scale.levels, column.to_numpy(dtype=float))
+        which = np.searchsorted(scale.levels, column.to_numpy(dtype=float))
         labels = number_labels(scale.levels)
         low = high = center = scale.levels
     else:
-        codes = np.minimum((scale.to_unit(column) * bins + 1e-9).astype(np.intp), bins - 1)
+        which = np.minimum((scale.to_unit(column) * bins + 1e-9).astype(np.intp), bins - 1)
         edges = scale.from_unit(np.linspace(0, 1, bins + 1))
         low, high, ends = edges[:-1], edges[1:], number_labels(edges)
         center = scale.from_unit((np.arange(bins) + 0.5) / bins)
         labels = [f"{ends[bin]} to {ends[bin + 1]}" for bin in range(bins)]
     described = {"label": labels, "center": center, "bin_low": low, "bin_high": high}
-    return codes, pd.DataFrame({**described, "scale": scale.kind})
+    return which, pd.DataFrame({**described, "scale": scale.kind})
 
 
-def number_labels(values: NDArray[np.float64]) -> list[str]:
+def number_labels(values: Floats) -> list[str]:
     """Short labels, with as many digits as it takes to tell the values apart."""
     for digits in range(3, 18):
         labels = [

@@ -1,0 +1,75 @@
+"""Distance correlation between a response and each factor."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from ._means import Floats, holm
+from ._points import design_points, varying_scales
+
+_MIN_VALUES = 10
+
+
+def distance_correlation(
+    table: pd.DataFrame, response: str, factors: str | Iterable[str]
+) -> pd.DataFrame:
+    """How strongly the response depends on each factor in any way: level, spread or shape.
+
+    `dcor` is the root of the bias-corrected squared distance correlation (Székely and Rizzo,
+    2014), clipped at 0. Numeric factors are taken on their linear or log scale, and any two labels
+    of a categorical one are equally far apart. The p-value is the χ² bound of Shen, Panda and
+    Vogelstein (2022), which needs no permutations. The values are the rows of a replicated full
+    factorial, and otherwise the points' means.
+
+    >>> table = pd.DataFrame({"x": np.linspace(-1, 1, 101)}).eval("y = x**2")
+    >>> distance_correlation(table, "y", ["x"])[["factor", "dcor"]].round(2)
+      factor  dcor
+    0      x  0.47
+    """
+    points = design_points(table, response, factors)
+    points.require_variation()
+    scales = varying_scales(points.factors)
+    values, index = (points.values, points.index) if points.on_grid else (points.means, slice(None))
+    if len(values) < _MIN_VALUES:
+        raise ValueError(
+            f"Distance correlation needs {_MIN_VALUES} independent values, and {response!r} has "
+            f"{len(values)}."
+        )
+    # dcor's sums lose their digits on values far from zero.
+    values = (values - np.median(values)) / (values.std() or 1.0)
+    own, squared = _covariance(values, values), []
+    for scale in scales:
+        unit = scale.to_unit(points.factors[scale.name])[index]
+        if scale.categorical:
+            # The distance between labels is half the sum of the distances between indicators.
+            joint = sum(_covariance(1.0 * (unit == at), values) for at in np.unique(unit)) / 2
+            spread = _label_variance(np.unique(unit, return_counts=True)[1])
+        else:
+            joint, spread = _covariance(unit, values), _covariance(unit, unit)
+        squared.append(joint / np.sqrt(own * spread) if min(own, spread) > 1e-12 else 0.0)
+    pvalues = special.chdtrc(1, np.maximum(len(values) * np.array(squared) + 1, 0))
+    return pd.DataFrame(
+        {
+            "factor": [scale.name for scale in scales],
+            "dcor": np.sqrt(np.clip(squared, 0, 1)),
+            "pvalue": pvalues,
+            "pvalue_holm": holm(pvalues),
+        }
+    )
+
+
+def _covariance(x: Floats, y: Floats) -> float:
+    import dcor
+
+    return float(dcor.u_distance_covariance_sqr(x, y, method="mergesort"))
+
+
+def _label_variance(counts: Floats) -> float:
+    """The unbiased distance variance of labels with these counts, at distance 1 from each other."""
+    size, counts = float(counts.sum()), counts.astype(float)
+    others = size - counts
+    total = counts @ others
+    centred = total - 2 * counts @ others**2 / (size - 2) + total**2 / ((size - 1) * (size - 2))
+    return float(centred / (size * (size - 3)))

@@ -1,0 +1,162 @@
+"""An ANOVA meta-model of a response: main effects and two-way interactions, with ω²."""
+
+from collections.abc import Iterable, Iterator
+from itertools import combinations, product
+
+import numpy as np
+import pandas as pd
+from scipy import linalg, sparse, special
+
+from ._means import Codes, Floats, holm
+from ._points import Points, design_points
+from ._polynomials import Polynomials, polynomials, products, tabulate
+
+# The degrees of a numeric factor's main effect and of its part in an interaction, richest first.
+_DEGREES = ((9, 4), (9, 3), (9, 2), (5, 2), (4, 1), (2, 1), (9, 0), (5, 0), (3, 0), (2, 0), (1, 0))
+_USUAL_COLUMNS = 130  # a richer model is not worth its time
+_MAX_COLUMNS = 600
+_POINTS_PER_COLUMN = 4
+
+Model = dict[tuple[int, ...], Codes]  # for each set of factors, its columns' degrees
+
+
+def anova(table: pd.DataFrame, response: str, factors: str | Iterable[str]) -> pd.DataFrame:
+    """Test each factor and each pair, and give its share of the response's variance.
+
+    The model is fitted to the points' means, on orthogonal polynomials of numeric factors and
+    contrasts of categorical ones. Each term is tested given all the others. `omega2` is
+    (SS_term − its expectation without the term) / (SS_total + MS_residual), clipped at 0. In a
+    balanced factorial, `sum_sq`, `statistic` and `omega2` are the classical ones, with the
+    replicates as the error. The p-value allows for unequal variances, by Box's approximation
+    (Brunner, Dette and Munk, 1997).
+
+    >>> table = pd.DataFrame({"n": [1, 1, 1, 2, 2, 2], "y": [1.0, 2.0, 3.0, 5.0, 6.0, 7.0]})
+    >>> anova(table, "y", ["n"])[["term", "df", "sum_sq", "statistic", "omega2"]].round(3)
+           term  df  sum_sq  statistic  omega2
+    0         n   1    24.0       24.0   0.793
+    1  residual   4     4.0        NaN   0.207
+    """
+    from statsmodels.regression.linear_model import OLS
+
+    points = design_points(table, response, factors)
+    points.require_variation()
+    bases = polynomials(points.factors)
+    model, columns = _richest_model(points, bases)
+    fit = OLS(points.means - points.means.mean(), columns, hasconst=True).fit(method="qr")
+    inverse = fit.normalized_cov_params
+    from_replicates = points.on_grid and (
+        len(points) == points.cells or len(points) - len(inverse) < 4
+    )
+    from_replicates |= len(points) == len(inverse)
+    if from_replicates:
+        noise = points.variances / points.counts
+        df_error = noise.sum() ** 2 / (np.sum(noise**2 / np.maximum(points.counts - 1, 1)) or 1)
+    else:
+        leverage = np.einsum("ij,ij->i", columns @ inverse, columns)
+        noise, df_error = fit.resid**2 / np.maximum(1 - leverage, 1e-3), len(points) - len(inverse)
+    # Rounding error is no evidence of an effect.
+    noise = np.maximum(noise, 1e-20 * np.mean(points.values**2))
+
+    rows, start, weight = [], 1, points.counts.mean()
+    for involved, degrees in model.items():
+        block = slice(start, start := start + len(degrees))
+        root = linalg.cholesky(inverse[block, block], lower=True)
+        directions = columns @ linalg.solve_triangular(root, inverse[block], lower=True).T
+        squares = np.sum(linalg.solve_triangular(root, fit.params[block], lower=True) ** 2)
+        spread = (directions.T * noise) @ directions
+        expected = np.trace(spread)
+        df, df_term = max(df_error, 1), expected**2 / np.sum(spread**2)
+        if from_replicates and (shared := _shared_noise(points, directions, expected, df_term)):
+            expected, df = shared
+        first, *second = (bases[factor].scale.name for factor in involved)
+        rows.append(
+            {
+                "term": " × ".join(map(str, [first, *second])),
+                "order": len(involved),
+                "factor": first,
+                "other": second[0] if second else None,
+                "df": len(degrees),
+                "sum_sq": weight * squares,
+                "statistic": squares / expected,
+                "pvalue": special.fdtrc(df_term, df, squares / expected),
+            }
+        )
+    return _with_shares(pd.DataFrame(rows), points, weight * fit.ssr, from_replicates)
+
+
+def _with_shares(
+    terms: pd.DataFrame, points: Points, lack_of_fit: float, from_replicates: bool
+) -> pd.DataFrame:
+    """Add ω², Holm's adjustment, and a last row for all that the terms leave."""
+    within = np.sum((points.values - points.means[points.index]) ** 2)
+    total = within + points.counts.mean() * len(points) * points.means.var()
+    df = len(points.values) - 1 - terms["df"].sum()
+    error = (
+        within / (len(points.values) - len(points))
+        if from_replicates
+        else (within + lack_of_fit) / df
+    )
+    excess = (terms["sum_sq"] * (1 - 1 / terms["statistic"].clip(lower=1))) / (total + error)
+    terms = terms.assign(pvalue_holm=holm(terms["pvalue"].to_numpy()), omega2=excess.clip(upper=1))
+    rest = {"term": "residual", "order": 0, "df": df, "sum_sq": within + lack_of_fit}
+    rest["omega2"] = min((rest["sum_sq"] + (terms["df"].sum() + 1) * error) / (total + error), 1)
+    return pd.concat([terms, pd.DataFrame([rest])], ignore_index=True)
+
+
+def _shared_noise(
+    points: Points, directions: Floats, expected: float, df_term: float
+) -> tuple[float, float] | None:
+    """A term's null expectation and its df, if common random numbers evidently change them."""
+    counts = points.counts[points.index]
+    deviations = (points.values - points.means[points.index]) / np.sqrt(
+        counts * np.maximum(counts - 1, 1)
+    )
+    by_replicate = sparse.csr_array((deviations, (points.replicates, points.index))) @ directions
+    together, df = np.sum(by_replicate**2), df_term * (points.counts.max() - 1)
+    if not 0.0005 < special.chdtr(df, df * together / expected) < 0.995 and counts.min() > 1:
+        return max(together, 1e-12 * expected), df
+    return None
+
+
+def _richest_model(points: Points, bases: list[Polynomials]) -> tuple[Model, Floats]:
+    """The first model in which the design can tell all terms apart, and its columns."""
+    tables = tabulate(bases, points.factors)
+    constant = np.zeros((1, len(bases)), dtype=np.intp)
+    for model in _models(points, bases):
+        columns = products(tables, np.vstack([constant, *model.values()])).T
+        eigenvalues = np.linalg.eigvalsh(columns.T @ columns)
+        if eigenvalues[0] > 1e-6 * eigenvalues[-1]:
+            return model, columns
+    raise ValueError(
+        f"The {len(points)} design points with a value can't tell the effects of "
+        f"{[basis.scale.name for basis in bases]} apart. Add points, or leave out factors, "
+        "above all any that follows from the others."
+    )
+
+
+def _models(points: Points, bases: list[Polynomials]) -> Iterator[Model]:
+    """The models that fit the design's size: first those with points to spare, then tight ones."""
+    levels = np.array([len(basis.weights) - 1 for basis in bases])
+    categorical = np.array([basis.scale.categorical for basis in bases])
+    saturated = len(points) - (0 if points.replicated else 2)
+    roomy = saturated if len(points) == points.cells <= 1000 else len(points) / _POINTS_PER_COLUMN
+    if len(bases) == 1 and not points.replicated:
+        roomy = len(points) / _POINTS_PER_COLUMN
+    ladder = []
+    for main, crossed in _DEGREES:
+        sizes = [np.where(categorical, levels, np.minimum(levels, top)) for top in (main, crossed)]
+        count = (
+            1 + sizes[0].sum() + bool(crossed) * (sizes[1].sum() ** 2 - sizes[1] @ sizes[1]) // 2
+        )
+        usual = _MAX_COLUMNS if crossed <= 1 or len(points) <= 5000 else _USUAL_COLUMNS
+        ladder.append((count <= min(roomy, usual), count, sizes, crossed))
+    spare = [step for step in ladder if step[0]]
+    tight = [step for step in ladder[-1:] if step[1] <= min(saturated, _MAX_COLUMNS)]
+    for _, _, sizes, crossed in spare + tight:
+        model = {}
+        for order in (1, 2) if crossed else (1,):
+            for involved in combinations(range(len(bases)), order):
+                degrees = list(product(*(range(1, sizes[order - 1][at] + 1) for at in involved)))
+                model[involved] = np.zeros((len(degrees), len(bases)), dtype=np.intp)
+                model[involved][:, involved] = degrees
+        yield model
