@@ -19,3 +19,5 @@ from .ratios.pilot import RatioPilot as RatioPilot
 from .ratios.pilot import ratio_pilot as ratio_pilot
 from .ratios.report import ratio_decisions as ratio_decisions
 from .ratios.report import write_ratio_report as write_ratio_report
+from .reporting.automatic import build_report as build_report
+from .reporting.automatic import write_report as write_report

@@ -1,0 +1,1 @@
+"""The `simdoe` command, and the command line of the ready-made studies."""

@@ -1,0 +1,1 @@
+"""Running a study and storing its results."""

@@ -1,0 +1,82 @@
+"""A design point's identity: its values, never its position or its spelling."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+_SMALLEST_ID = 10**14  # 15 digits pass unharmed through R, Excel and a float
+
+
+def canonical(design: pd.DataFrame) -> pd.DataFrame:
+    """The design with floats at 12 digits, sorted by value and indexed by point id."""
+    columns = {name: _plain(name, design[name].reset_index(drop=True)) for name in design.columns}
+    points = pd.DataFrame(columns, index=range(len(design)))
+    points.index = pd.Index(identities(points, points.columns), name="point")
+    if not points.index.is_unique:
+        raise ValueError("Two different points hash to one id. Change a value of either slightly.")
+    return ordered(points)
+
+
+def ordered(points: pd.DataFrame) -> pd.DataFrame:
+    """Points in the order of the results table: by value, then by id."""
+    return points.sort_index().sort_values(list(points.columns), kind="stable")
+
+
+def identities(points: pd.DataFrame, columns: Iterable[str]) -> NDArray[np.int64]:
+    """Hash each row's values in `columns`, with its number among wholly equal rows."""
+    cells = {name: _spelled(points[name]) for name in sorted(points.columns)}
+    kept = [name in set(columns) for name in cells]
+    seen: Counter[tuple[str, ...]] = Counter()
+    ids = np.empty(len(points), dtype=np.int64)
+    rows = zip(*cells.values(), strict=True) if cells else [()] * len(points)
+    for position, row in enumerate(rows):
+        values = ",".join([cell for cell, keep in zip(row, kept, strict=True) if keep])
+        digest = hashlib.sha256(f"{{{values}}}#{seen[row]}".encode()).digest()
+        ids[position] = _SMALLEST_ID + int.from_bytes(digest[:8], "big") % (9 * _SMALLEST_ID)
+        seen[row] += 1
+    return ids
+
+
+def _plain(name: str, column: pd.Series) -> pd.Series:
+    """One column as numbers, booleans or text; an order of text levels is kept."""
+    if column.isna().any():
+        raise ValueError(
+            f"Factor {name!r} is missing (NaN) in row {column.isna().argmax()} of the design. "
+            "Give it a value or drop the row."
+        )
+    kind = pd.api.types.infer_dtype(np.asarray(column))
+    if kind == "string":
+        return column if column.dtype == "category" else column.astype("str")
+    if kind in ("boolean", "integer"):
+        return column.astype(bool if kind == "boolean" else np.int64)
+    if kind in ("floating", "mixed-integer-float"):
+        values, positions = np.unique(column.to_numpy(dtype=float), return_inverse=True)
+        return pd.Series(np.array([_rounded(value) for value in values.tolist()])[positions])
+    raise ValueError(
+        f"Factor {name!r} holds {kind} values, but a factor is all numbers, all text or all "
+        "booleans. Name the levels with text, and look up their meaning inside simulate."
+    )
+
+
+def _rounded(value: float) -> float:
+    # Through 15 digits first, so that a value and R's printing of it round the same way.
+    return value if value.is_integer() else float(f"{float(f'{value:.15g}'):.12g}")
+
+
+def _spelled(column: pd.Series) -> list[str]:
+    """Each cell as `"name":value` in JSON, with 100.0 spelled as 100."""
+    positions, levels = pd.factorize(column)
+    label = json.dumps(column.name)
+    texts = [f"{label}:{_json(level)}" for level in levels.tolist()]
+    return [texts[position] for position in positions.tolist()]
+
+
+def _json(value: float | str) -> str:
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() else repr(value)
+    return json.dumps(value)

@@ -1,0 +1,47 @@
+"""Random streams, keyed on what is simulated and never on where or when."""
+
+import contextlib
+import hashlib
+import random
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+GLOBAL_GENERATORS = (np.random.mtrand._rand, random._inst)
+
+
+class Streams(NamedTuple):
+    """The random numbers of one data set."""
+
+    seed: int
+    stream: int
+    replicate: int
+
+    def generator(self, purpose: str) -> np.random.Generator:
+        return np.random.Generator(np.random.PCG64(self._words(purpose)))
+
+    def integer(self, purpose: str) -> int:
+        """A seed for a `random_state` argument."""
+        return int(self._words(purpose)[0] >> 1)
+
+    def seed_globals(self, purpose: str) -> None:
+        """Make code that ignores `rng`, and draws from a global generator, repeatable too."""
+        words = self._words(f"global {purpose}")
+        np.random.seed(words)  # noqa: NPY002
+        random.seed(int.from_bytes(words[::-1].tobytes(), "little"))
+
+    def _words(self, purpose: str) -> np.ndarray:
+        key = f"{self.seed}|{self.stream}|{self.replicate}|{purpose}"
+        return np.frombuffer(hashlib.sha256(key.encode()).digest(), dtype="<u4")
+
+
+@contextlib.contextmanager
+def globals_restored() -> Iterator[None]:
+    """Leave the global generators of the user's own process as they were."""
+    numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
+    try:
+        yield
+    finally:
+        np.random.set_state(numpy_state)  # noqa: NPY002
+        random.setstate(python_state)

@@ -1,0 +1,233 @@
+"""What a study is, and the checks that it passes before anything runs."""
+
+import difflib
+import functools
+import numbers
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from .running.batches import Point
+from .running.evaluation import Parts, is_estimator, signature, takes_rng
+from .running.points import canonical, identities
+from .running.streams import Streams, globals_restored
+
+MAX_ROWS = 50_000_000
+RESERVED = ("point", "replicate", "stream", "method", "seconds", "warning", "error")
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """A simulation study: where to simulate, how, what to compare and what to measure.
+
+    Parameters
+    ----------
+    design
+        One row for each point, and one column for each factor.
+    simulate
+        `simulate(rng, **point)` returns a data set. If it has a `check(**point)` attribute,
+        that is called on every point first.
+    methods
+        scikit-learn estimators, fitted on `data.X` and `data.y`, or `method(data)` callables.
+        One that takes `rng` gets its own stream. A returned dict of numbers becomes columns.
+    metrics
+        `metric(fitted, data)` returns a number, a 1-D array, or None where it is undefined.
+    common_random_numbers
+        Factors whose levels share their random numbers.
+    labels
+        Design columns that only label a point, and that `simulate` does not get.
+    time_limit
+        Seconds allowed for each call of `simulate`, and for each method with its metrics.
+
+    Examples
+    --------
+    >>> study = Study(
+    ...     pd.DataFrame({"n": [10, 20]}),
+    ...     simulate=lambda rng, n: rng.normal(size=n),
+    ...     methods={"mean": lambda x: {"estimate": x.mean()}},
+    ... )
+    >>> study.dataset(study.points.index[1], replicate=0).shape
+    (20,)
+    """
+
+    design: pd.DataFrame
+    simulate: Callable[..., Any]
+    methods: Mapping[str, Any]
+    metrics: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    replicates: int = 1
+    seed: int = 0
+    _: KW_ONLY
+    common_random_numbers: Sequence[str] = ()
+    labels: Sequence[str] = ()
+    time_limit: float | None = None
+    #: The design as it is run: floats at 12 digits, sorted, and indexed by point id.
+    points: pd.DataFrame = field(init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        _check_design(self.design)
+        for option in ("common_random_numbers", "labels"):
+            given = getattr(self, option)
+            names = (given,) if isinstance(given, str) else tuple(given)
+            _check_known(names, self.design.columns, f"{option} names", "the design's columns")
+            object.__setattr__(self, option, names)
+        _check_sizes(self)
+        _check_methods(self.methods, self.metrics)
+        _check_metrics(self.metrics, [*RESERVED, *self.design.columns])
+        object.__setattr__(self, "points", canonical(self.design))
+        _check_simulate(self.simulate, self.points.drop(columns=list(self.labels)))
+
+    def dataset(self, point: int, replicate: int = 0) -> Any:
+        """The data set that a run draws for this `point` id and replicate."""
+        found, streams = self._locate(point, replicate)
+        with globals_restored(), threadpool_limits(1):
+            return self.parts.dataset(found.arguments, streams)
+
+    def replay(self, point: int, replicate: int, method: str) -> tuple[Any, dict[str, Any]]:
+        """Compute one row in this process, so that an error reaches your debugger.
+
+        Returns the fitted method and the row's values.
+        """
+        _check_known([method], self.methods, "There is no method", "the methods")
+        data = self.dataset(point, replicate)
+        with globals_restored(), threadpool_limits(1):
+            fitted = self.parts.fit(method, data, self._locate(point, replicate)[1])
+            cells = self.parts.measure(fitted, data)
+        return fitted, {name.partition(":")[2]: value for name, value in cells.items()}
+
+    @property
+    def parts(self) -> Parts:
+        taken = frozenset([*RESERVED, *self.points.columns])
+        return Parts(self.simulate, dict(self.methods), dict(self.metrics), int(self.seed), taken)
+
+    @functools.cached_property
+    def streams(self) -> np.ndarray:
+        """Each point's stream id, which is its own id unless random numbers are shared."""
+        if not self.common_random_numbers:
+            return self.points.index.to_numpy()
+        keyed = [name for name in self.points if name not in self.common_random_numbers]
+        return identities(self.points, keyed)
+
+    def points_at(self, positions: np.ndarray) -> list[Point]:
+        """The rows of `points` at these positions, as a worker gets them."""
+        ids, streams = self.points.index[positions].tolist(), self.streams[positions].tolist()
+        given = [name for name in self.points if name not in self.labels]
+        columns = [self.points[name].take(positions).tolist() for name in given]
+        return [
+            Point(point, stream, dict(zip(given, values, strict=True)))
+            for point, stream, *values in zip(ids, streams, *columns, strict=True)
+        ]
+
+    def _locate(self, point: int, replicate: int) -> tuple[Point, Streams]:
+        if point not in self.points.index:
+            raise ValueError(
+                f"The study has no point {point}. Use an id from the results' `point` column or "
+                "from `study.points.index`, not a row number."
+            )
+        (found,) = self.points_at(self.points.index.get_indexer([point]))
+        return found, Streams(int(self.seed), found.stream, int(replicate))
+
+
+def _check_known(names: Iterable[str], known: Iterable[str], lead: str, among: str) -> None:
+    choices = list(known)
+    for name in names:
+        if name not in choices:
+            near = difflib.get_close_matches(str(name), choices, n=1)
+            mend = f"Did you mean {near[0]!r}?" if near else f"Choose from {choices}."
+            raise ValueError(f"{lead} {name!r}, which is not among {among}. {mend}")
+
+
+def _check_design(design: pd.DataFrame) -> None:
+    if not isinstance(design, pd.DataFrame):
+        raise TypeError(
+            f"The design must be a DataFrame, not {type(design).__name__}. "
+            "doe.full_factorial makes one from a dict of levels."
+        )
+    if len(design) == 0:
+        raise ValueError("The design has no rows. Give it at least one point.")
+    for name in design.columns:
+        if not isinstance(name, str) or name in RESERVED or list(design.columns).count(name) > 1:
+            raise ValueError(
+                f"Rename the design's column {name!r}. Factors need distinct text names other "
+                f"than {', '.join(RESERVED)}, which the results table uses."
+            )
+
+
+def _check_sizes(study: Study) -> None:
+    for name, least in (("replicates", 1), ("seed", 0)):
+        value = getattr(study, name)
+        if not isinstance(value, numbers.Integral) or value < least:
+            raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    if study.time_limit is not None and not study.time_limit > 0:
+        raise ValueError(f"time_limit must be positive seconds or None, not {study.time_limit}.")
+    rows = len(study.design) * int(study.replicates) * len(study.methods)
+    if rows > MAX_ROWS:
+        raise ValueError(
+            f"The study has {rows:,} rows (points × replicates × methods), and the limit is "
+            f"{MAX_ROWS:,}. Use fewer replicates, or split the design over several folders."
+        )
+
+
+def _check_methods(methods: Mapping[str, Any], metrics: Mapping[str, Any]) -> None:
+    if not isinstance(methods, Mapping) or not methods:
+        raise ValueError("methods must be a dict with at least one entry: {'name': method}.")
+    for name, method in methods.items():
+        if not isinstance(name, str):
+            raise TypeError(f"A method's name must be text. Write {str(name)!r} for {name!r}.")
+        if not is_estimator(method):
+            keywords = ["rng"] if takes_rng(method) else []
+            _check_call(method, f"Method {name!r}", ["data"], keywords)
+        elif isinstance(method, type):
+            raise TypeError(f"Method {name!r} is a class. Write {method.__name__}() instead.")
+        elif not metrics:
+            raise ValueError(
+                f"Nothing would be recorded for the estimator {name!r}. Give the study a metric, "
+                "such as metrics={'mse': studies.metrics.mse}."
+            )
+
+
+def _check_metrics(metrics: Mapping[str, Any], taken: list[str]) -> None:
+    if not isinstance(metrics, Mapping):
+        raise TypeError("metrics must be a dict: {'name': metric}.")
+    for name, metric in metrics.items():
+        if not isinstance(name, str) or name in taken:
+            raise ValueError(f"Rename the metric {name!r}: it needs a text name not in {taken}.")
+        _check_call(metric, f"Metric {name!r}", ["fitted", "data"])
+
+
+def _check_simulate(simulate: Any, points: pd.DataFrame) -> None:
+    fixed: dict[str, Any] = {}
+    model = simulate
+    while isinstance(model, functools.partial):
+        fixed, model = model.keywords | fixed, model.func
+    if twice := sorted(set(fixed) & set(points.columns)):
+        raise ValueError(f"{twice} is both in the design and fixed by partial. Keep one of them.")
+    if (found := signature(simulate)) is not None:
+        parameters = list(found.parameters.values())[1:]
+        if not any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters):
+            known = [parameter.name for parameter in parameters]
+            _check_known(points.columns, known, "The design has the column", "simulate's arguments")
+    _check_call(simulate, "simulate", ["rng"], list(points.columns))
+    if hasattr(model, "check"):
+        for point in points.drop_duplicates().to_dict("records"):
+            try:
+                model.check(**fixed, **point)
+            except ValueError as error:
+                raise ValueError(f"The design point {point} is not valid. {error}") from None
+
+
+def _check_call(function: Any, what: str, positional: list[str], named: Sequence[str] = ()) -> None:
+    call = ", ".join([*positional, *(f"{name}=..." for name in named)])
+    if not callable(function):
+        raise TypeError(f"{what} must be a function of ({call}), not {type(function).__name__}.")
+    if (found := signature(function)) is not None:
+        try:
+            found.bind(*positional, **dict.fromkeys(named))
+        except TypeError as error:
+            raise ValueError(
+                f"{what} is called with ({call}), but its arguments are {found}: {error}. "
+                "Change its arguments, add a design column, or fix a value with functools.partial."
+            ) from None
