@@ -1,0 +1,135 @@
+"""`simdoe report`: a report on a run, or on a file of results made elsewhere."""
+
+from __future__ import annotations
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ..results import Results
+
+_FILE_OPTIONS = ("method", "replicate", "wide", "text", "decimal", "sheet", "encoding")
+_PERFORMANCE_OPTIONS = ("estimate", "truth", "se", "interval", "pvalue", "df")
+_NAMES: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "NAME"}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("target", metavar="TARGET", help="a run's folder, a study's file, or a file of results")
+    add(
+        "-o",
+        "--out",
+        type=Path,
+        metavar="PATH",
+        help="an .html file, or a folder for report.html, which for a study's file is the run's "
+        "folder (default: the run's folder, or FILE-report.html beside a file of results)",
+    )
+    add("--title", help="the page's title")
+    add("--factors", **_NAMES, help="the columns that describe a design point")
+    add("--metric", "--metrics", **_NAMES, help="the metrics to analyse (default for a run: all)")
+    for way in ("lower", "higher"):
+        purpose = f"{way} values of these metrics are better; with no name, of all"
+        add(f"--{way}-is-better", **_NAMES | {"nargs": "*"}, help=purpose)
+    add("--at", nargs="+", type=_setting, metavar="FACTOR=VALUE", help="recommend a method here")
+    add("--seed", type=int, default=0, help="for permutations and data splits (default: 0)")
+
+    add = parser.add_argument_group("performance measures").add_argument
+    add("--estimate", metavar="NAME", help="the column of estimates")
+    add("--truth", type=_number_or_text, metavar="VALUE", help="their true value, or its column")
+    add("--se", metavar="NAME", help="the column of standard errors")
+    add("--df", type=_number_or_text, metavar="VALUE", help="their degrees of freedom, or a column")
+    add("--interval", nargs=2, metavar=("LOW", "HIGH"), help="the columns of 95%% limits")
+    add("--pvalue", metavar="NAME", help="the column of p-values")
+
+    add = parser.add_argument_group("a file of results (CSV, TSV, Parquet or xlsx)").add_argument
+    add("--method", metavar="NAME", help="the column of methods (default: method)")
+    add("--replicate", metavar="NAME", help="the column that tells a point's data sets apart")
+    add("--wide", **_NAMES, help="columns that each hold one method's values of the metric")
+    add("--text", **_NAMES, help="columns to read as labels, exactly as written")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ',', if the file can't tell")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add("--encoding", metavar="NAME", help="such as cp1252 (default: UTF-8)")
+
+
+def execute(options: argparse.Namespace) -> int:
+    from ..reporting.automatic import build_report
+    from ..reporting.page import page_path
+    from .targets import is_study_file, results_of
+
+    target, out = Path(options.target), options.out
+    names_page = out is not None and out.suffix.lower() in (".html", ".htm")
+    if out is not None and not names_page and out.suffix[1:].isalpha() and not out.is_dir():
+        raise ValueError(f"--out takes an .html file or a folder, not {out}.")
+    if is_study_file(target) or target.is_dir():
+        if misplaced := list(_given(options, _FILE_OPTIONS)):
+            raise ValueError(f"--{misplaced[0]} is for a file of results, and {target} is a run.")
+        results = results_of(options.target, None if names_page else out)
+        default = Path(results.folder or ".", "report.html")
+        factors, metrics = _listed(options.factors), _listed(options.metric)
+    else:
+        results = _read(target, options)
+        default = target.with_name(f"{target.stem}-report.html")
+        factors, metrics = results.factors, _listed(options.metric) or []
+    page = page_path(default if out is None else out if names_page else out / "report.html")
+    report = build_report(
+        results,
+        title=options.title or f"Simulation study: {target.resolve().stem}",
+        metrics=metrics,
+        factors=factors,
+        lower_is_better=_metrics_named(options.lower_is_better),
+        higher_is_better=_metrics_named(options.higher_is_better),
+        at=options.at and dict(options.at),
+        rng=options.seed,
+        **_given(options, _PERFORMANCE_OPTIONS),
+    )
+    report.write(page)
+    print(*(f"- {finding}" for finding in report.findings), f"Report: {page}", sep="\n")
+    return 0
+
+
+def _read(path: Path, options: argparse.Namespace) -> Results:
+    from ..reading.outside import read_results
+
+    if not path.exists():
+        raise FileNotFoundError(f"There is no file or folder {path}.")
+    measured = [options.estimate, options.se, options.pvalue, *(options.interval or ())]
+    metrics = [*(_listed(options.metric) or ()), *filter(None, measured)]
+    if not metrics:
+        raise ValueError("For a file of results, name a --metric, or an --estimate and --truth.")
+    return read_results(
+        path,
+        metrics=metrics,
+        factors=_listed(options.factors) or (),
+        keep=[name for name in (options.truth, options.df) if isinstance(name, str)],
+        **_given(options, _FILE_OPTIONS),
+    )
+
+
+def _given(options: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
+
+
+def _listed(names: list[str] | None) -> list[str] | None:
+    """`a,b` stands for `a b`, unless it reads like one name, such as `mse, test` or `f(a,b)`."""
+    if names and len(names) == 1 and not set(" ([") & set(names[0]):
+        return names[0].split(",")
+    return names
+
+
+def _metrics_named(names: list[str] | None) -> list[str] | bool:
+    return True if names == [] else _listed(names) or []
+
+
+def _number_or_text(text: str) -> float | str:
+    try:
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        return text
+
+
+def _setting(text: str) -> tuple[str, float | str]:
+    name, _, value = text.rpartition("=")
+    if not name:
+        raise argparse.ArgumentTypeError(f"must be FACTOR=VALUE, such as n=200, not {text}")
+    return name, {"true": True, "false": False}.get(value.lower(), _number_or_text(value))
