@@ -41,9 +41,10 @@ def full_factorial(
     if not isinstance(levels, Mapping):
         levels = {} if levels is None else dict.fromkeys(checked, levels)
     require_known(levels, checked, "levels")
-    values = {name: _levels_of(name, factor, levels.get(name)) for name, factor in checked.items()}
+    counts = {name: _count(name, factor, levels.get(name)) for name, factor in checked.items()}
+    _check_rows(counts.values())
+    values = {name: _levels_of(factor, counts[name]) for name, factor in checked.items()}
     sizes = [len(each) for each in values.values()]
-    _check_rows(sizes)
 
     from pydoe import fullfact
 
@@ -64,7 +65,7 @@ def fractional_factorial(
     checked = as_factors(factors, pairs_are_levels=True)
     rules = Rules(checked, None, derived)
     resolution = count(resolution, "resolution", 3)
-    values = {name: _levels_of(name, factor, 2) for name, factor in checked.items()}
+    values = {name: _levels_of(factor, 2) for name, factor in checked.items()}
     for name, each in values.items():
         if len(each) > 2:
             raise ValueError(
@@ -112,15 +113,19 @@ def cross(*designs: pd.DataFrame, where: Where = None, derived: Derived = None) 
     return rules.apply(functools.reduce(lambda a, b: a.merge(b, how="cross"), designs))
 
 
-def _levels_of(name: str, factor: Factor, levels: int | None) -> pd.Series:
+def _count(name: str, factor: Factor, levels: int | None) -> int:
     if isinstance(factor, Levels):
-        return column(factor.values)
+        return len(factor.values)
+    if isinstance(factor, Integer):
+        every = int(factor.high - factor.low) + 1
+        return every if levels is None else min(count(levels, "levels", 2), every)
     if levels is None:
-        if not isinstance(factor, Integer):
-            raise ValueError(f"Factor {name!r} is a range. Say how many values: levels=3.")
-        levels = int(factor.high - factor.low) + 1
-    _check_rows([count(levels, "levels", 2)])
-    return factor.grid(levels)
+        raise ValueError(f"Factor {name!r} is a range. Say how many values to take: levels=3.")
+    return count(levels, "levels", 2)
+
+
+def _levels_of(factor: Factor, levels: int) -> pd.Series:
+    return column(factor.values) if isinstance(factor, Levels) else factor.grid(levels)
 
 
 def _check_rows(sizes: Iterable[int]) -> None:

@@ -1,5 +1,6 @@
 """Factors: each maps the unit interval to its values, and back."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
@@ -60,7 +61,8 @@ class _Range:
 
     def _scale(self, unit: ArrayLike, margin: float) -> NDArray[np.float64]:
         scaled = np.interp(np.asarray(unit, dtype=float), *self._knots(margin))
-        return np.exp(scaled) if self.log else scaled
+        # np.exp rounds differently from one processor to another.
+        return np.vectorize(math.exp, otypes=[float])(scaled) if self.log else scaled
 
     def to_unit(self, values: ArrayLike) -> NDArray[np.float64]:
         """Where values lie on the unit interval; NaN for those outside the range."""
@@ -237,8 +239,8 @@ def factors_of(
 def _spanning(name: str, values: pd.Series) -> Factor | list[Any]:
     if values.dtype.kind not in "iuf":
         return values.unique().tolist()
-    if values.isna().any():
-        raise ValueError(f"Column {name!r} has missing values. Drop or mend those rows.")
+    if not np.isfinite(values.to_numpy(dtype=float, na_value=np.nan)).all():
+        raise ValueError(f"Column {name!r} has infinite or missing values. Mend those rows.")
     low, high = values.min().item(), values.max().item()
     return Real(low, high) if low < high else [low]
 

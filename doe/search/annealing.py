@@ -1,4 +1,4 @@
-"""Simulated annealing by swaps within a column, for designs of up to some hundred points.
+"""Simulated annealing by swaps within a column.
 
 The energy is the sum, over pairs, of how far the squared distance falls short of a target. The
 target follows the design, so that there is about one such pair for each point. Distances are
@@ -51,7 +51,10 @@ def anneal(
         close = int(np.partition(squares, contacts, axis=None)[contacts])
         unit = step * max(2 * math.sqrt(close / layout.width), step)
         allowances = (EXPONENTIAL_QUANTILES * temperature * unit).astype(np.int64)
-        target, seed = close + math.ceil(unit / 10), rng.integers(2**63, dtype=np.uint64)
+        # With discrete factors many pairs tie, and must fall well short of the target to count.
+        beyond = int(squares.min(where=squares > close, initial=FAR))
+        target = math.ceil(min(max(beyond, close + unit / 10), close + unit))
+        seed = rng.integers(2**63, dtype=np.uint64)
         record = _swap(
             points, caps, squares, order, columns, reach,
             target, allowances, moves // STAGES, seed, best, record,
