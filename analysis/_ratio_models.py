@@ -15,6 +15,13 @@ from scipy.interpolate import CubicSpline
 from ._means import Floats
 from ._points import Scale
 
+Link = tuple[int, int]  # knots for the index itself, and for its interactions with other factors
+
+_LINKS: list[Link] = [(2, 1), (2, 2), (3, 2), (4, 3), (6, 4), (9, 5), (12, 7)]
+_SCAN = np.linspace(-np.pi / 2, np.pi / 2, 12, endpoint=False) + 0.1
+_REACH = np.pi / 12
+_TOLERANCE = 1e-4
+
 
 @dataclass(frozen=True)
 class Richness:
@@ -93,20 +100,22 @@ class PairModels:
         self.left = response - self.base @ (self.base.T @ response)
         self.leverage = np.einsum("ij,ij->i", self.base, self.base)
         self.cells = len(np.unique(self.u + 1j * self.v))
+        # On a small grid, nearly any index tells all cells apart, and a spline with a knot for
+        # each would fit anything. Only an index that merges cells gets so many.
+        self.link = min(richness.main, max(self.cells // 3, 3)), richness.cross
 
-    def _terms(self, x: Floats, knots: int) -> Floats:
-        crossed = products(spline(x, min(knots, self.richness.cross)), self.crosses)
-        return np.hstack([spline(x, knots), crossed])
+    def _terms(self, x: Floats, link: Link) -> Floats:
+        return np.hstack([spline(x, link[0]), products(spline(x, min(link)), self.crosses)])
+
+    def _index(self, angle: float) -> Floats:
+        return np.cos(angle) * self.u - np.sin(angle) * self.v
 
     def _index_terms(self, angle: float) -> Floats:
-        index = np.cos(angle) * self.u - np.sin(angle) * self.v
-        # On a small grid, nearly any index tells all cells apart, and a spline with a knot for
-        # each would fit anything. Only an index that merges cells may have so many.
-        knots = min(self.richness.main, max(self.cells // 3, 3))
+        index, knots = self._index(angle), self.link[0]
         if self.cells < 3 * self.richness.main:
             merged = np.sum(np.diff(np.sort(index)) > 1e-9) + 1
             knots = merged if merged <= min(0.7 * self.cells, self.richness.main) else knots
-        return self._terms(index, knots)
+        return self._terms(index, (knots, self.richness.cross))
 
     def _errors(self, terms: Floats) -> Floats:
         """Squared residuals, each enlarged by its leverage so that more terms gain nothing."""
@@ -124,41 +133,77 @@ class PairModels:
 
     def with_both(self, angles: list[float]) -> Floats:
         """Each row's squared error with both factors, in a model that contains the indices'."""
-        main, joint = self.richness.main, self.richness.joint
+        main, joint = (self.richness.main, self.richness.cross), self.richness.joint
         terms = [self._index_terms(angle) for angle in angles]
         terms += [self._terms(self.u, main), self._terms(self.v, main)]
         terms.append(products(spline(self.u, joint), spline(self.v, joint)))
         terms.append((self.u * self.v)[:, None] * self.crosses)
         return self._errors(np.hstack(terms))
 
-    def squares(self, angle: float) -> Floats:
-        """The index model's squared residuals, without the cost of its leverages."""
-        terms = self._index_terms(angle)
+    def squares(self, angle: float, link: Link) -> Floats:
+        """An index model's squared residuals, without the cost of its leverages."""
+        terms = self._terms(self._index(angle), link)
         overlap = self.base.T @ terms
         gram = terms.T @ terms
         ridge = 1e-11 * (gram.diagonal().max(initial=0) + 1) * np.eye(len(gram))
         slopes = np.linalg.solve(gram - overlap.T @ overlap + ridge, terms.T @ self.left)
         return (self.left - terms @ slopes + self.base @ (overlap @ slopes)) ** 2
 
-    def best_angle(self, start: float, reach: float) -> float:
-        """The least-squares angle within `reach` of `start`."""
+    def search(self) -> float:
+        """The least-squares angle, from a scan of the half circle."""
+        start = min(_SCAN, key=lambda angle: self.squares(angle, self.link).sum())
+        return self._best_angle(start, self.link)
+
+    def _best_angle(self, start: float, link: Link) -> float:
         found = optimize.minimize_scalar(
-            lambda angle: self.squares(angle).sum(),
-            bounds=(start - reach, start + reach),
+            lambda angle: self.squares(angle, link).sum(),
+            bounds=(start - _REACH, start + _REACH),
             method="bounded",
-            options={"xatol": 1e-4},
+            options={"xatol": _TOLERANCE},
         )
         return float(found.x)
 
-    def angle_error(self, angle: float, step: float) -> float:
-        """The sandwich standard error, from the slopes and curvature over `step` either side."""
-        below, at, above = (self.squares(angle + side * step) for side in (-1, 0, 1))
-        curvature = np.sum(below - 2 * at + above) / step**2
-        if curvature <= 0:
-            return np.inf
-        # A residual is smaller than its error by its leverage, which is counted as in HC3.
-        enlarged = np.divide(self.through(angle), at, out=np.ones_like(at), where=at > 0)
-        return float(np.linalg.norm((above - below) / (2 * step) * np.sqrt(enlarged)) / curvature)
+    def estimate(self, start: float) -> tuple[float, float, float]:
+        """The angle near `start`, its standard error, and the error's degrees of freedom.
+
+        A needlessly wiggly link makes the sum of squares rough and the error too small, so BIC
+        picks the link. A stiff one biases the angle, so the error includes the distance to the
+        angle of the next richer link.
+        """
+        rows, extra = len(self.left), self.crosses.shape[1]
+        sizes = {link: link[0] - 1 + (link[1] - 1) * extra for link in _LINKS}
+        room = (rows - self.base.shape[1]) / 2
+        links = [link for link in _LINKS[:-1] if link[0] <= self.link[0] and sizes[link] <= room]
+        link = min(
+            links or _LINKS[:1],
+            key=lambda link: (
+                rows * np.log(self.squares(start, link).sum() + 1e-12 * rows)
+                + sizes[link] * np.log(rows)
+            ),
+        )
+        angle = self._best_angle(start, link)
+        at = self.squares(angle, link)
+        # The curvature that matters is the one over the interval's own width.
+        step = float(np.clip(2 * self._newton(angle, link, 0.05, at)[1], 0.005, 0.4))
+        enlarged = self._errors(self._terms(self._index(angle), link))
+        _, error, df = self._newton(angle, link, step, at, enlarged)
+        richer = _LINKS[_LINKS.index(link) + 1]
+        shift = self._newton(angle, richer, step, self.squares(angle, richer))[0]
+        return angle, float(np.hypot(error, min(abs(shift), _REACH))) + _TOLERANCE, df
+
+    def _newton(
+        self, angle: float, link: Link, step: float, at: Floats, enlarged: Floats | None = None
+    ) -> tuple[float, float, float]:
+        """The move to the least squares, its sandwich error, and the rows that error rests on."""
+        below, above = (self.squares(angle + side * step, link) for side in (-1, 1))
+        slopes, curvature = (above - below) / (2 * step), np.sum(below - 2 * at + above) / step**2
+        if curvature <= 0 or not slopes.any():
+            return np.inf, np.inf, 1.0
+        parts = slopes**2
+        if enlarged is not None:  # leverage shrinks a residual; HC3 undoes that
+            parts *= np.divide(enlarged, at, out=np.ones_like(at), where=at > 0) ** 2
+        df = parts.sum() ** 2 / np.sum(parts**2)
+        return -slopes.sum() / curvature, np.sqrt(parts.sum()) / curvature, 2 * df
 
 
 def _basis(scale: Scale, factors: pd.DataFrame, knots: int) -> Floats:

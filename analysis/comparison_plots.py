@@ -104,7 +104,7 @@ def plot_ratio_candidates(
 
 
 def plot_robustness(result: Robustness, *, ax: Axes | None = None) -> Axes:
-    """A grid of conclusions by scenarios: dark where one holds, a cross where it is fragile."""
+    """A grid of conclusions by scenarios: pale where one holds, a cross where it is fragile."""
     from .robustness import FIRM
 
     table = result.scenarios
@@ -117,9 +117,11 @@ def plot_robustness(result: Robustness, *, ax: Axes | None = None) -> Axes:
         ax = axes(None, (min(4.8 + 0.28 * len(scenarios), 9), 2.0 + 0.3 * len(shown)))
     ax = row_axes(ax, (textwrap.fill(text, 48) for text in shown["conclusion"]))
     edges = np.arange(len(scenarios) + 1) - 0.5, np.arange(len(shown) + 1) - 0.5
-    mesh = ax.pcolormesh(*edges, grid, cmap="cividis_r", vmin=0, vmax=1, edgecolors="white")
+    mesh = ax.pcolormesh(
+        *edges, grid, cmap="Oranges_r", vmin=0, vmax=1, edgecolors="0.85", linewidth=0.5
+    )
     rows, columns = np.nonzero(grid.to_numpy() < FIRM)
-    ax.plot(columns, rows, "x", color="black", ms=5)
+    ax.plot(columns, rows, "X", color="black", mec="white", mew=0.6, ms=7)
     labels = [literal(scenario) for scenario in scenarios]
     ax.set_xticks(range(len(labels)), labels, rotation=50, ha="right", rotation_mode="anchor")
     ax.tick_params(length=0, labelsize="small")

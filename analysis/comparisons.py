@@ -70,6 +70,8 @@ def pairwise(
     paired.require_pairs()
     points = paired.points if cluster is None else codes(paired.datasets, names(cluster))
     if fixed_design:
+        if cluster is not None and "point" in table:
+            raise ValueError("A fixed design's units are its replicates, so drop cluster.")
         paired.require_replicates()
     sign = 1 if higher_is_better else -1
     rows = []

@@ -187,15 +187,17 @@ def _model_se(cells: Cells, errors: Floats, claimed: Floats) -> Iterator[pd.Data
 def _relative_precision(
     table: pd.DataFrame, cells: Cells, errors: Floats, reference: str | None
 ) -> Iterator[pd.DataFrame]:
-    identity = [name for name in ("point", "replicate") if name in table]
+    point = ["point"] if "point" in table else list(cells.keys.columns[:-1])
+    identity = list(dict.fromkeys(name for name in (*point, "replicate") if name in table))
     if reference is None:
         if len(cells.methods) < 2 or table.duplicated([*identity, "method"]).any():
             return
     elif reference not in cells.methods:
         raise ValueError(f"There is no method {reference!r}. The methods are {cells.methods}.")
     base = 0 if reference is None else cells.methods.index(reference)
-    paired = Paired.of(table[[*identity, "method"]].assign(error=errors), "error")
-    errors, baseline = _where_both(errors, paired.values[codes(table, identity), base])
+    dataset = codes(table, identity)
+    long = pd.DataFrame({"point": dataset, "method": table["method"], "error": errors})
+    errors, baseline = _where_both(errors, Paired.of(long, "error").values[dataset, base])
     own, other = _Spread(cells, errors), _Spread(cells, baseline)
     ratio = np.where(own.sd > 0, other.sd / own.sd, np.nan) ** 2
     covariance = cells.mean(own.centred * other.centred)[0] * own.count / (own.count - 1)

@@ -17,7 +17,6 @@ VERDICTS = ("ratio", "power", "inconclusive", "keep both", "no joint effect")
 _FEWEST_ROWS = 30
 _GRID_ROWS = 1000
 _SEARCH_ROWS = 600
-_SEARCH_ANGLES = np.linspace(-np.pi / 2, np.pi / 2, 12, endpoint=False) + 0.1
 _MOST_COLUMNS = 300
 _MOST_PAIRS = 200
 _LEAST_PART = 0.002  # of the pair's effect; less may be the splines' own error
@@ -106,7 +105,7 @@ def confirming_pilot(
     if any(whole):
         # The part that is rounded first sets the other, so that rounding moves the ratio least.
         first = int(np.argmin(np.where(whole, values.min(axis=0), np.inf)))
-        rounded = values[:, first].round()
+        rounded = _round_inward(values[:, first])
         values *= (rounded / values[:, first])[:, None] ** (slopes / slopes[first])
     pilot = pd.DataFrame(
         {
@@ -121,6 +120,15 @@ def confirming_pilot(
             ordered = table[name].dropna().sort_values()
             pilot[name] = ordered.iloc[len(ordered) // 2]
     return pilot.drop_duplicates(ignore_index=True)
+
+
+def _round_inward(values: Floats) -> Floats:
+    """Whole numbers within the values' range, or the two around it if it holds fewer than two."""
+    low, high = np.ceil(values.min() - 1e-9), np.floor(values.max() + 1e-9)
+    if high > low:
+        return np.clip(values.round(), low, high)
+    low = np.floor(values.min() + 1e-9)
+    return np.linspace(low, low + 1, len(values)).round()
 
 
 def _candidates(
@@ -187,8 +195,7 @@ def _assess(
         rough = PairModels(
             values[sample], (u[sample], v[sample]), design.iloc[sample], others, plain
         )
-    start = min(_SEARCH_ANGLES, key=lambda angle: rough.squares(angle).sum())
-    angle = rough.best_angle(start, np.pi / 12)
+    angle = rough.search()
     ratio_angle = float(np.arctan2(sds[1], sds[0]))
 
     neither, ratio, power = models.without(), models.through(ratio_angle), models.through(angle)
@@ -213,15 +220,14 @@ def _assess(
     if not all(gains(part, power) or gains(part, both) for part in alone):
         return row
 
-    if rough is not models:
-        angle = models.best_angle(angle, np.pi / 12)
-        power, both = models.through(angle), models.with_both([ratio_angle, angle])
-        effect = neither - both
+    angle, error, df = models.estimate(angle)
+    power, both = models.through(angle), models.with_both([ratio_angle, angle])
+    effect = neither - both
     power = min(power, ratio, key=np.sum)
     for name, errors in (("loss", ratio), ("power_loss", power)):
         limits = _fieller(errors - both, effect, level)
         row |= dict(zip([name, f"{name}_low", f"{name}_high"], limits, strict=True))
-    row |= _exponent(models, angle, sds[0] / sds[1], level)
+    row |= _exponent(angle, special.stdtrit(df, (1 + level) / 2) * error, sds[0] / sds[1])
     # Where one factor has by far the wider range, the ratio is little more than that factor.
     if row["loss_high"] < margin and all(gains(part, ratio) for part in alone):
         return row | {"verdict": "ratio"}
@@ -241,11 +247,8 @@ def _fieller(top: Floats, bottom: Floats, level: float) -> Floats:
     return np.clip([means[0] / means[1], (linear - half) / square, (linear + half) / square], 0, 1)
 
 
-def _exponent(models: PairModels, angle: float, scale: float, level: float) -> dict[str, float]:
+def _exponent(angle: float, half: float, scale: float) -> dict[str, float]:
     angle = (angle + np.pi / 2) % np.pi - np.pi / 2
-    # The curvature that matters is the one over the interval's own width.
-    step = np.clip(2 * models.angle_error(angle, 0.05), 0.002, 0.4)
-    half = special.ndtri((1 + level) / 2) * models.angle_error(angle, step) + 1e-4
     low, high = (
         scale * np.tan(end) if abs(end) < np.pi / 2 else np.sign(end) * np.inf
         for end in (angle - half, angle + half)
