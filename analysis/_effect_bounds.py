@@ -16,6 +16,8 @@ from ._dispersion import Dispersion, as_labels
 from ._means import Floats
 
 ALPHA = 0.05
+# The law is approximate: with 5% tails, two shifted groups at the margin passed 5.4% of the time.
+_TAIL = 0.04
 _ASSURANCE = 0.8
 _SHARES = np.concatenate([[0.0], np.geomspace(1e-7, 1, 700)])
 _CELLS = 16  # of equal counts, and as many again of equal width for the tails
@@ -71,13 +73,13 @@ class Effect:
         )
 
     def bounds(self) -> tuple[float, float]:
-        """One-sided 95% bounds: the true shares at which the estimate is in a 5% tail.
+        """One-sided 95% bounds: the true shares at which the estimate would be in a tail.
 
         A negative estimate counts as 0, or a few lucky replicates would give a bound near 0.
         """
         seen = max(self.estimate, 0.0)
         above = np.maximum.accumulate(1 - _Law(self.eigenvalues, _SHARES).cdf(seen))
-        low, high = np.interp([ALPHA, 1 - ALPHA], above, _SHARES)
+        low, high = np.interp([_TAIL, 1 - _TAIL], above, _SHARES)
         return min(float(low), seen), max(float(high), seen)
 
     def replicates_needed(self, margin: float, alpha: float) -> float:
@@ -89,12 +91,12 @@ class Effect:
         above = 1 - _Law(spectrum, shares).cdf(max(self.estimate, 0.0))
         plausible = np.diff(np.maximum.accumulate(above[:-1]), prepend=0, append=1)
         for growth in 1.1 ** np.arange(1, 200):
-            accept_below = _Law(spectrum / growth, margin).quantile(ALPHA)
+            accept_below = _Law(spectrum / growth, margin).quantile(_TAIL)
             reject_above = max(_Law(spectrum / growth, 0.0).quantile(1 - alpha), margin)
             law = _Law(spectrum / growth, shares)
             accepted = law.cdf(accept_below) * (accept_below > 0)
             settled = plausible @ (accepted + 1 - law.cdf(reject_above))
-            if settled >= _ASSURANCE and (plausible[0] < ALPHA or accepted[0] >= _ASSURANCE):
+            if settled >= _ASSURANCE and (plausible[0] < _TAIL or accepted[0] >= _ASSURANCE):
                 break
         return self.replicates * float(growth)
 

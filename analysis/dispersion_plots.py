@@ -52,9 +52,7 @@ def plot_settings(
         ax.axhline(np.nanmedian(values), color=color(1), linewidth=1.2)
         ax.axhline(0, color="black", linestyle=":", linewidth=1)
     if pvalue is not None:
-        # Under the boxes, in a strip of its own.
-        low, high = ax.get_ylim()
-        ax.set_ylim(low - 0.08 * (high - low), high)
+        ax.margins(y=0.12)  # room for the text; fixed limits would clip panels that share the axis
         ax.text(0.98, 0.02, f"DISCO p = {pvalue:.3g}", transform=ax.transAxes, ha="right")
     ax.set(xlabel=literal(", ".join(map(str, names(setting)))), ylabel=literal(response))
     return ax
@@ -74,7 +72,8 @@ def plot_ratio_effects(tests: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     _label_rows(ax, tests["response"])
     ax.set_xlim(0, 1.08 * max(tests["effect_high"].max(), 1.5 * tests["margin"][0]))
     ax.set_xlabel("Share of dispersion between settings")
-    _legend_above(ax, handles)
+    above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0, "ncols": 4}
+    legend(ax, handles.values(), handles, columnspacing=1, handletextpad=0.3, **above)
     return ax
 
 
@@ -97,20 +96,15 @@ def _bars(
     bars = bars.dropna().nlargest(15, "size").reset_index(drop=True)
     ax = axes(ax, (6.0, 1.4 + 0.25 * len(bars)))
     handles = {}
-    for found, label, shade in ((True, "Holm p < 0.05", color(0)), (False, "not found", GREY)):
+    for found, label, shade in ((True, "Holm p < 0.05", color(0)), (False, "no evidence", GREY)):
         if len(rows := bars[bars["found"] == found]):
             handles[label] = ax.barh(rows.index, rows["size"], height=0.7, color=shade)
     _label_rows(ax, bars["label"])
     ax.set(xlabel=title, xlim=(0, None))
-    _legend_above(ax, handles)
+    legend(ax, handles.values(), handles, loc="lower right", fontsize="small", handlelength=1)
     return ax
 
 
 def _label_rows(ax: Axes, labels: pd.Series) -> None:
     ax.set_yticks(range(len(labels)), [literal(label) for label in labels])
     ax.set_ylim(len(labels) - 0.4, -0.6)
-
-
-def _legend_above(ax: Axes, handles: dict) -> None:
-    place = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0}
-    legend(ax, handles.values(), handles, ncols=len(handles), columnspacing=1, **place)

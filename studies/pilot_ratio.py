@@ -12,7 +12,7 @@ from . import study_main, study_parser
 PUBLISHED = (
     "The pilots of Chaibub Neto, Bare and Margolin (2014). With 500 replicates they found "
     "p < 0.001 for each method in pilot 1, no significant difference in pilot 2, and "
-    "p = 0.989, 0.993 and 0.883, without blocks, in pilot 3."
+    "p = 0.989, 0.993 and 0.883 in pilot 3."
 )
 SYMBOLS = {"theta": "θ", "sigma": "σ", "eta": "η", "phi": "φ", "rho": "ρ"}
 

@@ -160,7 +160,14 @@ def ratio_pilot(
     results, found = measured(study, Path(folder))
     blocks = None if design is None else BLOCK
     tests = analysis.ratio_test(
-        found.data, _testable(found, parts), setting=parts, blocks=blocks, margin=margin, rng=seed
+        found.data,
+        _testable(found, parts),
+        setting=parts,
+        blocks=blocks,
+        margin=margin,
+        # Enough to print p < 0.001, wherever that costs little.
+        permutations=9999 if len(found.data) <= 20_000 and len(found.metrics) <= 30 else None,
+        rng=seed,
     )
     tests.insert(1, "metric", tests["response"].map(found.metrics))
     return RatioPilot(

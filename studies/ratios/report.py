@@ -79,7 +79,7 @@ def _add_pilot(section: Section, pilot: RatioPilot) -> None:
         if metric != FAILED:
             _add_boxplots(section, pilot, str(metric), tests)
     section.figure(
-        f"{pilot.title} effects",
+        f"{_stem(pilot)} effects",
         analysis.plot_ratio_effects(pilot.tests),
         "Each response's effect, with one-sided 95% bounds, against the margin.",
     )
@@ -87,17 +87,17 @@ def _add_pilot(section: Section, pilot: RatioPilot) -> None:
     if pilot.varied:
         caption += (
             " The verdict rests on permutations within design points. The unblocked p-value "
-            "ignores that the settings share those points, which makes it too large."
+            "ignores that the settings share those points, and so tends to be too large."
         )
-    section.table(f"{pilot.title} verdicts", wording.summary(pilot), caption)
+    section.table(f"{_stem(pilot)} verdicts", wording.summary(pilot), caption)
     if pilot.verdict == "different":
         _add_differences(section, pilot, pilot.tests[pilot.tests["verdict"] == "different"])
-    if pilot.same_numbers is not None:
+    if (check := pilot.same_numbers) is not None:
         section.subheading("The same random numbers in every setting")
-        section.text(wording.same_numbers(pilot, pilot.same_numbers))
+        section.text(wording.same_numbers(pilot, check, check["datasets"].min()))
         section.table(
-            f"{pilot.title} same numbers",
-            pilot.same_numbers,
+            f"{_stem(pilot)} same numbers",
+            check,
             "The largest difference between two settings on one data set, beside the response's "
             "SD in the pilot. Settings agree if they are within a ten-thousandth of that SD.",
         )
@@ -106,7 +106,8 @@ def _add_pilot(section: Section, pilot: RatioPilot) -> None:
 def _add_boxplots(section: Section, pilot: RatioPilot, metric: str, tests: pd.DataFrame) -> None:
     for start in range(0, len(tests), _MOST_PANELS):
         rows = tests.iloc[start : start + _MOST_PANELS]
-        for index, (ax, test) in enumerate(zip(_panels(len(rows)), rows.itertuples(), strict=True)):
+        panels = _panels(len(rows), share=not pilot.compare)
+        for letter, ax, test in zip("abcdefghi", panels, rows.itertuples(), strict=False):
             analysis.plot_settings(
                 pilot.data,
                 test.response,
@@ -115,7 +116,7 @@ def _add_boxplots(section: Section, pilot: RatioPilot, metric: str, tests: pd.Da
                 reference_lines=pilot.compare,
                 ax=ax,
             )
-            ax.set_title(literal(f"({'abcdefghi'[index]}) {test.response}"), loc="left")
+            ax.set_title(literal(f"({letter}) {test.response}"), loc="left")
             ax.set_xlabel(literal(", ".join(wording.written(pilot, pilot.parts))))
             ax.set_ylabel(literal(f"difference in {metric}" if pilot.compare else metric))
         caption = f"The distribution of {metric} in each setting, with DISCO's p-value."
@@ -124,7 +125,7 @@ def _add_boxplots(section: Section, pilot: RatioPilot, metric: str, tests: pd.Da
                 f"Differences in {metric} between methods in each setting, with DISCO's p-value. "
                 "The solid line is the overall median, and the dotted line is zero."
             )
-        section.figure(f"{pilot.title} {metric}", ax, caption)
+        section.figure(f"{_stem(pilot)} {metric}", ax, caption)
 
 
 def _add_differences(section: Section, pilot: RatioPilot, tests: pd.DataFrame) -> None:
@@ -134,7 +135,7 @@ def _add_differences(section: Section, pilot: RatioPilot, tests: pd.DataFrame) -
     moments = settings[list(tests["response"])].agg(["mean", "std"])
     moments.columns = [f"{name} {'SD' if kind == 'std' else kind}" for name, kind in moments]
     moments.index.names = wording.written(pilot, pilot.parts)
-    section.table(f"{pilot.title} settings", moments.reset_index(), "Means and SDs by setting.")
+    section.table(f"{_stem(pilot)} settings", moments.reset_index(), "Means and SDs by setting.")
     if settings.ngroups == 2:
         return
     groups = "#" + (settings.ngroup() + 1).astype(str)
@@ -148,15 +149,20 @@ def _add_differences(section: Section, pilot: RatioPilot, tests: pd.DataFrame) -
             rng=pilot.results.seed,
         )
         analysis.plot_energy_distances(pairs, ax=ax)
-        ax.set_title(literal(response), loc="left", pad=22)
+        ax.set_title(literal(response), loc="left")
     section.figure(
-        f"{pilot.title} distances",
+        f"{_stem(pilot)} distances",
         ax,
         "Energy distances between settings, which are numbered as the rows of the table above.",
     )
 
 
-def _panels(count: int, *, share: bool = True) -> Iterator[Any]:
+def _stem(pilot: RatioPilot) -> str:
+    """The start of a pilot's file names."""
+    return pilot.title.partition(":")[0].lower()
+
+
+def _panels(count: int, *, share: bool) -> Iterator[Any]:
     import matplotlib.pyplot as plt
 
     across = min(count, _PANELS_ACROSS)

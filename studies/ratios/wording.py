@@ -23,7 +23,11 @@ def decision(pilots: Sequence[RatioPilot]) -> str:
         "interchangeable": f"{name} can stand in for {parts}.",
         "inconclusive": f"It is still undecided whether {name} can stand in for {parts}.",
     }[analysis.ratio_verdict(pd.concat([pilot.tests for pilot in pilots]))]
-    return " ".join([headline, *map(_evidence, pilots)])
+    sentences = [headline, *map(_evidence, pilots)]
+    checks = [pilot.same_numbers for pilot in pilots if pilot.same_numbers is not None]
+    if checks and (check := pd.concat(checks))["agrees"].all():
+        sentences.append(same_numbers(pilots[0], check, sum(c["datasets"].min() for c in checks)))
+    return " ".join(sentences)
 
 
 def written(pilot: RatioPilot, factors: Iterable[str]) -> list[str]:
@@ -55,13 +59,14 @@ def summary(pilot: RatioPilot) -> pd.DataFrame:
     return shown.dropna(axis=1, how="all")
 
 
-def same_numbers(pilot: RatioPilot, check: pd.DataFrame) -> str:
+def same_numbers(pilot: RatioPilot, check: pd.DataFrame, datasets: int) -> str:
     """What the check with shared random numbers shows."""
     if check["agrees"].all():
+        gap = check["largest_difference"].max()
+        closely = f"to within {number(gap, 2)}" if gap else "exactly"
         return (
-            "With the same random numbers in every setting, the responses agree to within "
-            f"{number(check['largest_difference'].max(), 2)} on "
-            f"{counted(check['datasets'].min(), 'data set')}."
+            f"With the same random numbers in every setting, the responses agree {closely} on "
+            f"{counted(datasets, 'data set')}."
         )
     return (
         "With the same random numbers in every setting, the settings still give different values "
@@ -90,13 +95,10 @@ def _evidence(pilot: RatioPilot) -> str:
             f"{scope}, {tests['replicates'].min():,} {unit} for each setting can't decide for "
             f"{listing(tests['response'])}; about {tests['replicates_needed'].max():,} should."
         )
-    text = (
+    return (
         f"{scope}, the settings account for at most {percent(tests['effect_high'].max())} of the "
         f"dispersion of any response, under {margin}."
     )
-    if pilot.same_numbers is not None and pilot.same_numbers["agrees"].all():
-        text += " With the same random numbers, they give the same results."
-    return text
 
 
 def _points(pilot: RatioPilot) -> str:
