@@ -6,12 +6,14 @@ import traceback
 import warnings
 from collections.abc import MutableSequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from .evaluation import Parts
 from .streams import Streams
 
 SIMULATING = -1  # stands in for a method's position while the data are drawn
+_RUNNER = Path(__file__).parent  # its frames tell the user nothing
 _RETURN_AFTER = 1.0  # seconds; a batch that was sized too large must not hold results back
 _NOT_ABOUT_THE_DATA = (
     DeprecationWarning,
@@ -110,8 +112,7 @@ class BatchRunner:
             row = {"point": point.id, "replicate": replicate, "method": name}
             row |= no_data or self._enter(batch, task, method)
             if "error" not in row:
-                shared = name in parts.leave_data_alone or method == wanted[-1][0]
-                row |= self._apply(name, data, streams, shared)
+                row |= self._apply(name, data, streams)
             if self.heard:
                 row["warning"] = _storable("; ".join(list(dict.fromkeys(self.heard))[:3]))
             rows.append(row)
@@ -121,10 +122,10 @@ class BatchRunner:
         self.position[:3] = task, method, self.position[2] + 1
         return {"error": batch.fatal[task, method]} if (task, method) in batch.fatal else {}
 
-    def _apply(self, name: str, data: Any, streams: Streams, shared: bool) -> dict[str, Any]:
+    def _apply(self, name: str, data: Any, streams: Streams) -> dict[str, Any]:
         try:
-            # A method that edits its data in place must not change what the next one sees.
-            own = data if shared else copy.deepcopy(data)
+            # A method that edits its data in place must not change what any other call sees.
+            own = data if name in self.parts.leave_data_alone else copy.deepcopy(data)
             start = time.perf_counter()
             fitted = self.parts.fit(name, own, streams)
             return {"seconds": time.perf_counter() - start} | self.parts.measure(fitted, own)
@@ -137,9 +138,11 @@ class BatchRunner:
 
 def _failure(error: BaseException, prefix: str = "") -> dict[str, Any]:
     """Errors travel as text, since an exception may not survive pickling."""
+    told = traceback.TracebackException.from_exception(error)
+    told.stack[:] = [frame for frame in told.stack if Path(frame.filename).parent != _RUNNER]
     return {
         "error": _storable(f"{prefix}{type(error).__name__}: {error}"),
-        "traceback": _storable("".join(traceback.format_exception(error))),
+        "traceback": _storable("".join(told.format())),
     }
 
 
