@@ -20,7 +20,8 @@ TRIVIAL = """
 import pandas as pd
 from studies import Study
 design = pd.DataFrame({{"k": range(1000)}})
-study = Study(design, lambda rng, k: rng.random(), {{"m": lambda x: {{"x": x}}}}, {{}}, {replicates})
+methods = {{"m": lambda x: {{"x": x}}}}
+study = Study(design, lambda rng, k: rng.random(), methods, replicates={replicates})
 """
 # What a user reaches for first in each package, and the libraries that this can't do without.
 IMPORTS = {
