@@ -1,0 +1,1 @@
+"""The reports of the asymmetric lasso, model selection and oracle inequality studies."""
