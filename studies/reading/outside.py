@@ -124,7 +124,7 @@ def _lengthened(
     for column in [] if wide else [name for name in table if name not in taken]:
         for metric in longest_first:
             name = re.escape(metric)
-            pattern = rf"{name}[_.:\- ]+(.+)|(.+?)[_.:\- ]+{name}|{name} ?[(\[](.+)[)\]]"
+            pattern = rf"{name} ?[(\[](.+)[)\]]|{name}[_.:\- ]+(.+)|(.+?)[_.:\- ]+{name}"
             if match := re.fullmatch(pattern, str(column), re.IGNORECASE):
                 sources.setdefault(match[match.lastindex or 1], {})[metric] = column
                 break

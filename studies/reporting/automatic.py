@@ -73,8 +73,8 @@ def build_report(
 
     >>> from studies import read_results
     >>> wide = pd.DataFrame({"mse_ridge": [1.0, 2.0, 3.0], "mse_lasso": [1.5, 2.6, 3.4]})
-    >>> print(build_report(read_results(wide, metrics="mse")).findings[0])
-    On mse (lower is better), ridge beats lasso by 0.5 (95% interval 0.252 to 0.748; win rate 100%).
+    >>> print(build_report(read_results(wide, metrics="mse")).findings[0])  # doctest: +ELLIPSIS
+    On mean mse (lower is better), ridge beats lasso by 0.5 (95% interval 0.252 to 0.748; ...
     """
     if not isinstance(results, Results):
         raise TypeError("A report needs Results. For a table of your own, call read_results first.")
@@ -113,7 +113,7 @@ def build_report(
                 _add_metric(draft, table, metric, varying, directions[metric], at, position)
             except ValueError as reason:
                 draft.report.finding(f"{metric} could not be analysed. {reason}")
-    _add_caveats(draft.report, table, varying, directions)
+    _add_caveats(draft, table, varying)
     draft.report.provenance(results)
     _add_methods(draft, results, varying)
     return draft.report
@@ -147,6 +147,8 @@ def _add_metric(
         return
     add_comparison(draft, subject)
     section = draft.report.sections[-1]
+    if at is not None and higher_is_better is not None:
+        add_advice(draft, subject, at)
     if not factors:
         section.note("No factor varies, so nothing is said about factors or regions.")
     elif not in_full:
@@ -161,8 +163,6 @@ def _add_metric(
             add_ratios(draft, subject)
     if in_full and (factors or subject.contrasts):
         add_stability(draft, subject)
-    if at is not None and higher_is_better is not None:
-        add_advice(draft, subject, at)
 
 
 def _spelt(table: pd.DataFrame, wanted: str | Iterable[str]) -> list[str]:
@@ -223,19 +223,16 @@ def _design(table: pd.DataFrame, factors: list[str]) -> str:
     return f"{methods} on {counted(len(datasets), 'data set')}, at {points}{over}"
 
 
-def _add_caveats(
-    report: Report, table: pd.DataFrame, factors: list[str], directions: dict[str, bool | None]
-) -> None:
-    unknown = [name for name, direction in directions.items() if direction is None]
-    if unknown and table["method"].nunique() > 1:
-        report.finding(
-            f"It was not said whether lower or higher is better for {listing(unknown)}, so no "
-            "method is called better there. To say it, use the option lower-is-better or "
+def _add_caveats(draft: Draft, table: pd.DataFrame, factors: list[str]) -> None:
+    if draft.undirected:
+        draft.report.finding(
+            f"It was not said whether lower or higher is better for {listing(draft.undirected)}, "
+            "so no method is called better there. To say it, use the option lower-is-better or "
             "higher-is-better."
         )
     if lacking := [name for name in factors if table[name].hasnans]:
         rows = counted(int(table[lacking].isna().any(axis=1).sum()), "row")
-        report.finding(
+        draft.report.finding(
             f"A value of {listing(lacking)} is missing in {rows}, which the means include but the "
             "analyses of factors leave out."
         )

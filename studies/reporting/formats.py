@@ -11,8 +11,10 @@ import pandas as pd
 
 MISSING = "–"
 _PVALUE = re.compile(r"(^|[_ ])p[-_ ]?value|^p_(holm|adjusted)$")
-_ERRORS = ("mcse", "se")
-_SHOWN_TO_THE_ERROR = ("mean", "median", "estimate", "low", "high")
+_SHARE = re.compile(
+    r"(omega2|dcor|disco_effect|first_order|total|share|win_rate|power_loss)(_low|_high)?"
+)
+_SHOWN_TO_THE_ERROR = ("mean", "median", "estimate", "low", "high", "se")
 
 
 class Column(NamedTuple):
@@ -83,40 +85,58 @@ def counted(count: int, noun: str) -> str:
 
 def columns(frame: pd.DataFrame) -> list[Column]:
     """Every column of a flat table as text."""
-    errors = frame[[name for name in _ERRORS if name in frame]].select_dtypes("float").to_numpy()
-    errors = errors[errors > 0]
-    error = float(np.median(errors)) if errors.size else math.inf
+    frame = frame.infer_objects()
     formatted = []
     for name, values in frame.items():
-        values = values.infer_objects()
-        if values.dtype.kind != "f":
-            cells = [_cell(value) for value in values]
-        else:
+        if values.dtype.kind == "f":
             floats = values.to_numpy(dtype=float, na_value=np.nan)
-            if _PVALUE.search(str(name)):
-                cells = [pvalue(value) for value in floats]
-            else:
-                cells = _floats(floats, error if name in _SHOWN_TO_THE_ERROR else math.inf)
+            cells = _floats(str(name), floats, _errors(frame, str(name)))
+        else:
+            cells = [_cell(value) for value in values]
         formatted.append(Column(str(name), cells, values.dtype.kind in "iuf"))
     return formatted
 
 
-def _floats(values: np.ndarray, error: float) -> list[str]:
+def _errors(frame: pd.DataFrame, name: str) -> np.ndarray:
+    """A column's standard errors, where the table gives them or its intervals imply them."""
+
+    def given(*names: str) -> np.ndarray:
+        found = [frame[n] for n in names if n in frame and frame[n].dtype.kind == "f"]
+        return found[0].to_numpy(dtype=float, na_value=np.nan) if found else np.empty(0)
+
+    errors = given(name) if name.endswith("mcse") else given(f"{name}_mcse", f"{name} mcse")
+    if not errors.size and name in _SHOWN_TO_THE_ERROR:
+        errors = given("mcse", "se")
+        if not errors.size and given("low").size == given("high").size:
+            errors = (given("high") - given("low")) / 4
+    return errors[np.isfinite(errors) & (errors > 0)]
+
+
+def _floats(name: str, values: np.ndarray, errors: np.ndarray) -> list[str]:
     """Equal decimals where the sizes allow, and enough to tell the values apart."""
+    if _PVALUE.search(name):
+        return [pvalue(value) for value in values]
     finite = values[np.isfinite(values)]
     sizes = np.abs(finite[finite != 0])
-    if not sizes.size:
+    if not sizes.size or sizes.max() >= 1e9:
         return [number(value) for value in values]
-    step = min(error, np.ptp(finite) or math.inf)
-    digits = 3
-    if 1e-9 * sizes.max() < step < math.inf:
-        digits = max(3, _decimals(step, 2) - _decimals(np.median(sizes), 0))
-    decimals = max(0, _decimals(np.median(sizes), digits))
-    if sizes.max() >= 1e9 or np.median(sizes) < 1e-4 or sizes.min() < 10.0**-decimals:
-        return [number(value, digits) for value in values]
-    # Settings such as 0.5 or 100 need no padding with zeros.
-    exact = (d for d in range(decimals) if np.allclose(finite.round(d), finite, rtol=1e-12, atol=0))
-    decimals = next(exact, decimals)
+    error = np.median(errors) if errors.size else math.inf
+    if _SHARE.fullmatch(name) and sizes.max() <= 1:
+        decimals = 3
+    elif 1e-5 < error < math.inf and errors.min() > error / 10:
+        decimals = max(0, _decimals(error, 2))
+    else:
+        digits, step = 3, min(error, np.ptp(finite) or math.inf)
+        if name.endswith("mcse"):
+            digits = 2
+        elif 1e-9 * sizes.max() < step < math.inf:
+            digits = max(3, _decimals(step, 2) - _decimals(np.median(sizes), 0))
+        decimals = max(0, _decimals(np.median(sizes), digits))
+        if np.median(sizes) < 1e-4 or sizes.min() < 10.0**-decimals:
+            return [number(value, digits) for value in values]
+        # Settings such as 0.5 or 100 need no padding with zeros.
+        exact = (d for d in range(decimals) if np.allclose(finite.round(d), finite, 1e-12, 0))
+        decimals = next(exact, decimals)
     return [_fixed(value, decimals) if math.isfinite(value) else number(value) for value in values]
 
 

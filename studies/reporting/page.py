@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import io
 import os
 import re
 from collections.abc import Mapping
@@ -25,9 +24,6 @@ if TYPE_CHECKING:
     from ..results import Results
 
 PAGE_ROWS = 150
-_VECTOR_MARKS = 2000
-# Text stays text that an editor can change, in fonts that journals accept.
-_FIGURE_STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "simdoe", "pdf.fonttype": 42}
 
 
 @dataclass(frozen=True)
@@ -48,9 +44,9 @@ class _Table:
         for suffix in ("csv", "md", "tex"):
             write_table(self.frame, f"{stem}.{suffix}", caption=self.caption)
         columns = formats.columns(self.frame.head(PAGE_ROWS))
-        # The page shrinks the type of a wide table by this count; text can wrap between words.
-        words = ([*re.split("[_ ]", c.name), *" ".join(c.cells).split(), ""] for c in columns)
-        characters = sum(min(max(map(len, column)), 24) + 3 for column in words)
+        # The page shrinks the type of a wide table by this count; headings and long text wrap.
+        words = ([*re.split("[_ ]", c.name), *c.cells] for c in columns)
+        characters = sum(min(max(map(len, column)), 22) + 3 for column in words)
         return {"columns": columns, "rows": len(self.frame), "characters": characters}
 
 
@@ -99,23 +95,10 @@ class Section:
 
     def figure(self, name: str, figure: Figure | Axes, caption: str) -> None:
         """Add a figure, or the figure of some axes, as it is now, and close it."""
-        import matplotlib.pyplot as plt
+        from .rendering import rendered
 
         whole: Any = figure.get_figure(root=True)
-        for ax in whole.axes:
-            marks = [(item, len(item.get_offsets())) for item in ax.collections]
-            marks += [(line, len(line.get_xydata())) for line in ax.lines]
-            for artist, count in marks:
-                if count > _VECTOR_MARKS:  # or the file would grow with the data
-                    artist.set_rasterized(True)
-        svg, pdf = io.BytesIO(), io.BytesIO()
-        with plt.rc_context(_FIGURE_STYLE):
-            whole.savefig(svg, format="svg", dpi=300, metadata={"Date": None})
-            whole.set_layout_engine(None)  # the layout is done, and is most of a drawing's cost
-            whole.savefig(pdf, format="pdf", dpi=300, metadata={"CreationDate": None})
-        plt.close(whole)
-        inches = whole.get_figwidth()
-        self.blocks.append(_Figure(name, caption, inches, svg.getvalue(), pdf.getvalue()))
+        self.blocks.append(_Figure(name, caption, whole.get_figwidth(), *rendered(whole)))
 
 
 @dataclass(frozen=True)

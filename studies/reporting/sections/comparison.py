@@ -9,7 +9,7 @@ from ..page import Section
 from .draft import Draft, Subject, attempt, interval, panels
 
 _PLOTTED_PAIRS = 15
-_LOOP_SETTINGS = 200
+_LISTED_POINTS = 200
 
 
 def add_comparison(draft: Draft, subject: Subject) -> None:
@@ -39,15 +39,26 @@ def add_comparison(draft: Draft, subject: Subject) -> None:
         )
     with attempt(section, "Differences between methods"):
         _add_pairs(draft, section, subject)
-    if (
-        subject.fixed
-        and len(subject.factors) > 1
-        and subject.wide["point"].nunique() <= _LOOP_SETTINGS
-    ):
-        with attempt(section, "Nested-loop plot"):
-            ax = analysis.plot_nested_loop(subject.table, metric, subject.factors)
-            caption = f"Mean {metric} at every point; the steps show the factors' levels."
-            section.figure(f"{metric}-nested-loop", ax, caption)
+    points = subject.wide["point"].nunique()
+    if subject.factors and points <= min(_LISTED_POINTS, len(subject.wide) / 2):
+        with attempt(section, "Means at each point"):
+            _add_points(section, subject)
+
+
+def _add_points(section: Section, subject: Subject) -> None:
+    metric, factors = subject.metric, subject.factors
+    if subject.fixed and len(factors) > 1:
+        ax = analysis.plot_nested_loop(subject.table, metric, factors)
+        caption = f"Mean {metric} at every point; the steps show the factors' levels."
+        section.figure(f"{metric}-nested-loop", ax, caption)
+    means = analysis.metric_means(subject.table, metric, by=factors).set_index(factors)
+    columns = {
+        name: part[source]
+        for method, part in means.groupby("method", sort=False)
+        for name, source in ((method, "value"), (f"{method} mcse", "mcse"))
+    }
+    caption = f"Each method's mean {metric} at each point, with its Monte Carlo error."
+    section.table(f"{metric}-points", pd.DataFrame(columns), caption)
 
 
 def _add_pairs(draft: Draft, section: Section, subject: Subject) -> None:
@@ -63,6 +74,8 @@ def _add_pairs(draft: Draft, section: Section, subject: Subject) -> None:
         "Holm's adjustment over the pairs."
     )
     draft.report.finding(_verdict(subject, pairs))
+    if subject.higher_is_better is None:
+        draft.undirected.append(metric)
     judged = "lower" if subject.higher_is_better is None else "better"
     shown = ["contrast", "datasets", "mean", "mcse", "low", "high", "median", "win_rate"]
     section.table(
@@ -75,6 +88,7 @@ def _add_pairs(draft: Draft, section: Section, subject: Subject) -> None:
     if len(pairs) > _PLOTTED_PAIRS:
         pairs = _against(pairs, subject.ranked[0])
     ax = panels(1, height=1.0 + 0.35 * len(pairs))[0]
+    ax.figure.set_figwidth(6.5)
     analysis.plot_pairwise(pairs, ax=ax)
     section.figure(f"{metric}-pairs", ax, f"Mean differences in {metric}, with 95% intervals.")
 
@@ -102,7 +116,9 @@ def _verdict(subject: Subject, pairs: pd.DataFrame) -> str:
             level.append(rival)
     way = "higher" if subject.higher_is_better else "lower"
     opening = (
-        f"On {metric}" if subject.higher_is_better is None else f"On {metric} ({way} is better)"
+        f"On mean {metric}"
+        if subject.higher_is_better is None
+        else f"On mean {metric} ({way} is better)"
     )
     text = subject.worded(f"{opening}, {leader} beats {listing(beaten, most=3)}.")
     return f"{text} It can't be told from {listing(level)}." if level else text

@@ -13,7 +13,7 @@ from analysis._means import design_mean
 from analysis._paired import Paired, contrast_name
 from analysis._points import design_points
 
-from ..formats import number
+from ..formats import counted, listing, number
 from ..page import Report, Section
 
 ALPHA = 0.05
@@ -27,6 +27,7 @@ class Draft:
     report: Report
     seed: int
     methods: list[str] = field(default_factory=list)
+    undirected: list[str] = field(default_factory=list)  # metrics compared without a better end
 
     def used(self, sentence: str) -> None:
         """Add a sentence to the methods paragraph, once."""
@@ -57,6 +58,10 @@ class Subject:
         self.table = table[table[metric].notna().groupby(table["method"]).transform("any")]
         if self.table.empty:
             raise ValueError(f"No method has a value of {metric}.")
+        if (infinite := self.table[metric].isin([np.inf, -np.inf])).any():
+            culprits = listing(self.table.loc[infinite, "method"].unique())
+            rows = counted(int(infinite.sum()), "row")
+            raise ValueError(f"It is infinite in {rows} of {culprits}, and so has no mean.")
         self.absent = sorted(set(table["method"]) - set(self.table["method"]))
         paired = Paired.of(self.table, metric, factors)
         self.methods = [str(method) for method in paired.methods]
@@ -87,7 +92,9 @@ class Subject:
     @property
     def responses(self) -> list[str]:
         """What the factors are to explain: the leading method's values, and the contrasts."""
-        return [self.own(self.ranked[0]), *(contrast.name for contrast in self.contrasts)]
+        own = [self.own(method) for method in self.ranked]
+        varying = next((name for name in own if self.wide[name].nunique() > 1), own[0])
+        return [varying, *(contrast.name for contrast in self.contrasts)]
 
     def worded(self, sentence: str) -> str:
         """An analysis's sentence, which takes lower for better, without that assumption."""
@@ -122,7 +129,7 @@ def panels(count: int, *, columns: int = 3, height: float = 2.8, **sharing: Any)
     """Axes in rows of equal length, on one figure as wide as a page at most."""
     rows = -(-count // columns)
     columns = -(-count // rows)
-    figure = Figure((min(9.0, 2 + 3 * columns), rows * height), layout="constrained")
+    figure = Figure((min(9.0, 1.4 + 3.8 * columns), rows * height), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
     for spare in axes[count:]:
         spare.remove()

@@ -13,6 +13,7 @@ from ..formats import listing, percent
 from ..page import Section
 from .draft import ALPHA, Draft, Subject, attempt, panels
 
+_BIN_COLUMNS = ("factor", "bin", "label", "center", "bin_low", "bin_high", "scale")
 _PANELS = 10
 _LINES = 8
 _TERMS = 8
@@ -39,12 +40,13 @@ def add_influence(draft: Draft, subject: Subject) -> dict[str, pd.DataFrame]:
 
     with attempt(section, "Main effects"):
         add_main_effects(draft, section, subject, terms)
-    if len(subject.factors) > 1:
+    if terms and len(subject.factors) > 1:
         with attempt(section, "Interaction plots"):
             _add_interactions(section, subject, terms)
     if terms:
         _add_tests(draft, section, subject, terms)
     if terms and len(subject.factors) > 1:
+        section.subheading("Sobol indices")
         _add_sobol(draft, section, subject)
     return terms
 
@@ -126,9 +128,6 @@ def add_main_effects(
     draft.used("Main effects are means at a factor's levels, or in ten bins of its range.")
 
 
-_BIN_COLUMNS = ("factor", "bin", "label", "center", "bin_low", "bin_high", "scale")
-
-
 def _add_interactions(section: Section, subject: Subject, terms: dict[str, pd.DataFrame]) -> None:
     effects = []
     for response, anova in terms.items():
@@ -191,10 +190,19 @@ def _add_sobol(draft: Draft, section: Section, subject: Subject) -> None:
     if not fits:
         return
     draft.used("Sobol indices are from a cross-validated surrogate, and leave out the noise.")
-    section.text(
-        " ".join(
-            fit.text.removesuffix(" The indices leave that part out.") for fit in fits.values()
-        )
+    section.table(
+        f"{subject.metric}-surrogates",
+        pd.DataFrame(
+            [(name, fit.r2, fit.missed_share, fit.noise_share) for name, fit in fits.items()],
+            columns=["response", "predicted", "missed", "noise"],
+        ).round(3),
+        "How each response's variance splits: what the surrogate predicts on held-out data, what "
+        "the factors cause but it misses, and simulation noise"
+        + (
+            ", measured from the replicates."
+            if all(fit.noise_measured for fit in fits.values())
+            else ". Without replicates, that noise may include detail too fine for the design."
+        ),
     )
     count, height = len(fits), max(2.3, 1.2 + 0.28 * len(subject.factors))
     axes = panels(2 * count, columns=count if count > 1 else 2, height=height)

@@ -25,6 +25,12 @@ _TABLES = {
     ),
 }
 _PLOTTED = ("bias", "empirical_se", "coverage", "power")
+_TARGETS = {"bias": 0.0, "relative_precision": 0.0, "coverage": 0.95, "power": None}
+_DEPARTURES = {
+    "bias": "Bias differs from zero",
+    "relative_precision": "The % gain in precision over the first method differs from zero",
+    "coverage": "Coverage differs from 95%",
+}
 _ZIPS = 6
 _LOOP_SETTINGS = 200
 _FEWEST_REPLICATES = 10
@@ -41,12 +47,17 @@ def add_performance(
     # The user named these columns, so a fault in them is an error and no mere note.
     measures = analysis.performance(table, by=by, **columns)
     section = draft.report.section("Performance measures")
+    if "estimate" in columns:
+        section.text(
+            f"The estimate is {columns['estimate']}, its true value is {columns['truth']}, and the "
+            f"first method is {table['method'].iloc[0]}."
+        )
     draft.used(
         "Performance measures and Monte Carlo errors follow Morris, White and Crowther (2019)."
     )
     if points > 1 and not by_point:
         section.text("There are few replicates at each point, so the measures cover the design.")
-    for measure, target in (("bias", 0.0), ("coverage", 0.95), ("power", None)):
+    for measure, target in _TARGETS.items():
         rows = measures[measures["measure"] == measure].dropna(subset="value")
         if len(rows) and (measure != "power" or "estimate" not in columns or "pvalue" in columns):
             draft.report.finding(_verdict(rows, measure, target, bool(by), by_point or points == 1))
@@ -71,7 +82,9 @@ def add_performance(
         elif is_grid(datasets, factors) and points <= _LOOP_SETTINGS:
             for measure in plotted:
                 ax = analysis.plot_nested_loop(measures, measure, factors)
-                caption = f"{measure} at every point; the steps show the factors' levels."
+                caption = (
+                    f"The measure {measure} at every point; the steps show the factors' levels."
+                )
                 section.figure(f"performance-{measure}", ax, caption)
     if "se" in columns:
         with attempt(section, "Zip plots"):
@@ -104,6 +117,9 @@ def _verdict(
         return f"The share of rejections at the 5% level is, by method: {listing(parts)}."
     with np.errstate(divide="ignore", invalid="ignore"):
         scores = np.abs(rows["value"] - target) / rows["mcse"]
+        if measure == "relative_precision":  # a ratio of variances is nearer normal as a log
+            ratio = 1 + rows["value"] / 100
+            scores = np.abs(np.log(ratio)) * ratio / (rows["mcse"] / 100)
     pvalues = 2 * special.stdtr(rows["count"] - 1, -scores)
     if measure == "coverage" and independent:  # a share near 1 is far from normal
         hits, tries = (rows["value"] * rows["count"]).round(), rows["count"]
@@ -115,7 +131,7 @@ def _verdict(
         count = off[part.index].sum()
         where = f"at {count} of {len(part)} points; " if several and count else ""
         (wrong if count else right).append(f"{method} ({where}{described(part)})")
-    goal = "Bias differs from zero" if measure == "bias" else "Coverage differs from 95%"
+    goal = _DEPARTURES[measure]
     if not wrong:
         return f"{goal} by no more than Monte Carlo error for {listing(right)}."
     text = f"{goal} for {listing(wrong)}"

@@ -2,8 +2,8 @@
 
 import analysis
 
-from ..formats import number, percent
-from .draft import Draft, Subject, attempt, interval
+from ..formats import percent
+from .draft import Draft, Subject, attempt
 
 _SHOWN = 10
 
@@ -26,13 +26,6 @@ def add_ratios(draft: Draft, subject: Subject) -> None:
             )
         if found.empty:
             section.text(f"No plain ratio is shown to replace its two factors for the {response}.")
-        for pair in pairs[pairs["verdict"] == "power"].head(2).itertuples():
-            a, b = pair.numerator, pair.denominator
-            limits = interval(pair.exponent_low, pair.exponent_high)
-            section.text(
-                f"{a}/{b}^k with k = {number(pair.exponent)} ({limits}) keeps nearly all of the "
-                f"joint effect of {a} and {b} within these ranges. {pair.pilot}"
-            )
         shown = ["ratio", "verdict", "share", "loss", "loss_low", "loss_high"]
         shown += ["exponent", "exponent_low", "exponent_high", "power_loss"]
         section.table(
@@ -40,5 +33,6 @@ def add_ratios(draft: Draft, subject: Subject) -> None:
             pairs[shown].head(_SHOWN).dropna(axis=1, how="all"),
             f"Pairs of factors for the {response}, the most promising first. share is the part of "
             "the variance that a pair explains, and loss the part of that which a/b misses. "
-            "power_loss is what a/b^k misses at the best exponent k.",
+            "power_loss is what a/b^k misses at the best exponent k; the verdict "
+            "'power' is common, as two smooth monotone effects are often nearly one power.",
         )

@@ -4,7 +4,7 @@ import pandas as pd
 
 import analysis
 
-from ..formats import counted, listing
+from ..formats import listing
 from ..page import Section
 from .draft import Draft, Subject, attempt
 
@@ -40,8 +40,8 @@ def _add_scenarios(draft: Draft, section: Section, subject: Subject) -> None:
     for frame in (result.conclusions, result.scenarios):
         frame["conclusion"] = frame["conclusion"].map(subject.worded)
     conclusions = result.conclusions
-    if subject.contrasts:
-        draft.report.finding(_verdict(subject, conclusions[conclusions["kind"] == "pairwise"]))
+    if len(pairs := conclusions[conclusions["kind"] == "pairwise"]):
+        draft.report.finding(_verdict(subject, pairs))
     section.table(
         f"{subject.metric}-fragility",
         conclusions[["kind", "conclusion", "fragile", "breaks_under"]],
@@ -58,10 +58,9 @@ def _verdict(subject: Subject, pairs: pd.DataFrame) -> str:
     ]
     if not fragile:
         return f"The verdicts on {subject.metric} hold with a smaller or a narrower design."
-    return (
-        f"Another design would change {pairs['fragile'].sum()} of the "
-        f"{counted(len(pairs), 'verdict')} on {subject.metric}: {'; '.join(fragile)}."
-    )
+    more = pairs["fragile"].sum() - len(fragile)
+    fragile += [f"and so do {more} more"] if more else []
+    return f"Another design could give another verdict on {subject.metric}: {'; '.join(fragile)}."
 
 
 def _add_pooling(draft: Draft, section: Section, subject: Subject) -> None:
@@ -80,10 +79,10 @@ def _add_pooling(draft: Draft, section: Section, subject: Subject) -> None:
     section.table(
         f"{subject.metric}-pooled",
         summary.rename(columns={"name": "contrast", "k": "points"}),
-        f"Differences in {subject.metric}, pooled across design points. tau2 is the variance of "
-        "the true difference between points, and i2 the percentage of the variation that is not "
-        "noise. The prediction interval is for the true difference at a new point, if those "
-        "differences are normal.",
+        f"Differences in {subject.metric}, pooled as if the design points were a random sample. "
+        "tau2 is the variance of the true difference between points, and i2 the percentage of "
+        "the variation that is not noise. The prediction interval is for the true difference at "
+        "a new point, if those differences are normal.",
     )
     first = pooled[0]
     caption = f"{first.name} in {subject.metric} at each design point, and pooled."

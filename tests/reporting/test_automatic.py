@@ -1,0 +1,182 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from studies import Study, build_report, read_results, run, write_table
+from studies.commands.cli import build_parser
+
+pytestmark = pytest.mark.usefixtures("undrawn")
+
+
+def report_on(table, factors=(), metrics="y", /, **options):
+    return build_report(read_results(table, factors=factors, metrics=metrics), **options)
+
+
+def blocks(report, kind):
+    return [b for section in report.sections for b in section.blocks if b.kind == kind]
+
+
+def table_named(report, name):
+    return next(block.frame for block in blocks(report, "table") if block.name == name)
+
+
+def prose(report):
+    return "\n".join([*report.findings, *(block.text for block in blocks(report, "text"))])
+
+
+def test_planted_effects_become_findings(scattered, undrawn):
+    table = scattered(300, ["old", "new"])
+    gain = (table["method"] == "new") * np.where(table["a"] < 2, 1, -1)
+    table["mse"] = 9 + 2 * np.log(table["a"] / table["b"]) + 0.1 * gain + 0.02 * table["y"]
+    report = report_on(table, ["a", "b"], "mse", at={"a": 1.3, "b": 3})
+    text = prose(report)
+    assert report.findings[0].startswith("On mean mse (lower is better), new beats old by 0.0")
+    assert "Use old" in text
+    assert "new − old depends most on a" in text
+    assert float(re.search(r"old beats new where a ≤ ([\d.]+)", text)[1]) == pytest.approx(
+        2, abs=0.2
+    )
+    assert "a/b could replace a and b" in text
+    assert "“new beats old” changes with a ≤" in text
+    assert {"mse-main-effects", "mse-sobol", "mse-maps", "mse-forest"} <= set(undrawn)
+    assert table_named(report, "mse-means")["mean"].tolist() == pytest.approx(
+        table.groupby("method", sort=False)["mse"].mean().tolist()
+    )
+
+
+@pytest.mark.parametrize(
+    ("metric", "shift", "options", "verdict"),
+    [
+        ("mse", 9, {}, "(lower is better), small beats large"),
+        ("AUC", 9, {}, "(higher is better), large beats small"),
+        ("mse", 9, {"higher_is_better": True}, "(higher is better), large beats small"),
+        ("score", 9, {"higher_is_better": "score"}, "large beats small"),
+        ("score", 9, {"higher_is_better": False}, "small beats large"),
+        ("score", 9, {}, "small is lower than large"),
+        ("mse", -20, {}, "small is lower than large"),
+    ],
+)
+def test_the_better_direction_is_stated_or_left_open(factorial, metric, shift, options, verdict):
+    table = factorial({}, 20, ["small", "large"])
+    table[metric] = table["y"] + shift + 3 * (table["method"] == "large")
+    assert verdict in report_on(table, (), metric, **options).findings[0]
+
+
+def test_without_a_direction_nothing_is_judged(factorial):
+    table = factorial({"a": [1, 2], "b": [1, 2]}, 10, ["p", "q"])
+    table["y"] += 6 * (table["method"] == "p") * (table["a"] - 1.4)
+    report = report_on(table, ["a", "b"])
+    assert re.search(r"p is lower than q (where a ≤ 1|elsewhere)", prose(report))
+    *findings, caveat = report.findings
+    shown = [block.frame.to_csv() + block.caption for block in blocks(report, "table")]
+    assert not re.search(r"\b(beats|wins|better|best first)\b", " ".join(findings + shown))
+    assert "not said whether lower or higher is better for y" in caveat
+
+
+@pytest.mark.parametrize(
+    ("points", "methods", "factors", "change", "expected"),
+    [
+        (40, ["p"], ["a", "b"], {}, ["The mean y of p", "only one method"]),
+        (40, ["p", "q"], ["a"], {}, ["told apart", "needs two factors"]),
+        (40, ["p", "q"], ["a", "b"], {"y": 2.0}, ["y is 2 in every row"]),
+        (5, ["p", "q"], ["a", "b"], {}, ["Rules: not shown", "Ratios: not shown"]),
+        (5, ["p", "q"], ["a"], {"y": np.nan}, ["No method has a value", "10 of 10 fits"]),
+        (5, ["p", "q"], ["a"], {"y": np.inf}, ["infinite in 10 rows"]),
+    ],
+)
+def test_thin_data_give_plain_reasons(scattered, points, methods, factors, change, expected):
+    text = prose(report_on(scattered(points, methods).assign(**change), factors))
+    assert [phrase for phrase in expected if phrase not in text] == []
+    assert not re.search(r"\bnan\b", text)
+
+
+def test_missing_values_are_counted_and_do_not_flatter_a_method(scattered):
+    table = scattered(60, ["p", "q", "absent"])
+    table["mse"] = 9 + 5 * table["a"] + (table["method"] == "q") + 0.1 * table["y"]
+    lost = (table["method"] == "absent") | ((table["method"] == "q") & (table["a"] > 3))
+    table.loc[lost, "mse"] = np.nan
+    table.loc[:2, "b"] = np.nan
+    report = report_on(table, ["a", "b"], "mse")
+    assert "p beats q" in report.findings[0]  # although q's own mean is lower
+    assert f"{lost.sum()} of 180 fits" in prose(report)
+    assert "b is missing in 3 rows" in prose(report)
+    assert "no value of mse for absent" in prose(report)
+
+
+def test_a_vector_metric_is_reported_by_element(factorial):
+    table = factorial({"n": [1, 2]}, 20, ["p", "q"])
+    noise = np.random.default_rng(1).normal(size=(len(table), 3))
+    noise[:, 1] += 4 * table["n"] * (table["method"] == "q")
+    table["v"] = list(noise)
+    report = report_on(table, "n", "v")
+    assert "differ in 1 of the 3 elements of v, most in v[2]" in report.findings[0]
+    assert "On mean v[2], p is lower than q" in report.findings[1]
+    means = table_named(report, "v-elements").query("method == 'q'")["mean"]
+    np.testing.assert_allclose(means, noise[table["method"] == "q"].mean(axis=0))
+    assert "v[3]" in report_on(table, "n", "v", metrics="v[3]", factors=()).findings[0]
+
+
+def test_performance_measures_name_the_biased_method(factorial, undrawn):
+    table = factorial({"n": [1, 2]}, 300, ["fair", "biased"]).assign(se=1.0)
+    table["y"] += (table["method"] == "biased") * (table["n"] == 1)
+    report = report_on(table, "n", ["y", "se"], estimate="y", se="se", truth=0)
+    assert re.match(
+        r"Bias .* for biased \(at 1 of 2 points.*not detectably for fair", prose(report)
+    )
+    assert re.search(r"Coverage differs from 95% for biased \(at 1 of 2", prose(report))
+    expected = table.groupby(["n", "method"], sort=False)["y"].mean()
+    np.testing.assert_allclose(table_named(report, "performance-accuracy")["bias"], expected)
+    assert {"zip", "performance-coverage"} <= set(undrawn)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"metrics": "why"}, "no column 'why'"),
+        ({"higher_is_better": "z"}, "no column 'z'"),
+        ({"higher_is_better": True, "lower_is_better": "y"}, "both"),
+        ({"at": {"n": 1}}, "say whether lower or higher"),
+        ({"at": {"m": 1}, "lower_is_better": True}, "a value for each"),
+        ({"estimate": "y"}, "truth"),
+    ],
+)
+def test_bad_options_are_errors(factorial, options, message):
+    with pytest.raises(ValueError, match=message):
+        report_on(factorial({"n": [1, 2]}, 3, ["p", "q"]), "n", **options)
+
+
+def command(*words):
+    options = build_parser().parse_args(["report", *map(str, words)])
+    return options.execute(options)
+
+
+def test_the_command_on_a_file(factorial, tmp_path, capsys):
+    table = factorial({"n": [1, 2]}, 10, ["p", "q"])
+    table["y"] += 5 * (table["method"] == "q")
+    file = write_table(table, tmp_path / "mine.csv")
+    assert (
+        command(file, "--factors", "N", "--metric", "y", "--higher-is-better", "--at", "N=2") == 0
+    )
+    assert "q beats p" in capsys.readouterr().out
+    assert "Use q" in (tmp_path / "mine-report.html").read_text("utf-8")
+    with pytest.raises(ValueError, match="name a --metric"):
+        command(file)
+    with pytest.raises(ValueError, match="html"):
+        command(file, "--metric", "y", "--out", tmp_path / "report.pdf")
+
+
+def test_the_command_on_a_run(tmp_path):
+    study = Study(
+        design=pd.DataFrame({"n": [5, 50]}),
+        simulate=lambda rng, n: rng.normal(size=n),
+        methods={"mean": lambda x: {"mse": x.mean() ** 2}, "first": lambda x: {"mse": x[0] ** 2}},
+        replicates=40,
+        seed=7,
+    )
+    run(study, tmp_path / "run", n_jobs=1)
+    assert command(tmp_path / "run") == 0
+    page = (tmp_path / "run" / "report.html").read_text("utf-8")
+    assert "mean beats first" in page
+    assert "The seed was 7" in page
