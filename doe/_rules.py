@@ -24,7 +24,7 @@ class Formula:
             )
         self.function, self.title = function, title
         known = list(known)
-        self.arguments = []
+        self.arguments: list[str] = []
         for name, parameter in inspect.signature(function).parameters.items():
             if parameter.kind is parameter.VAR_KEYWORD:
                 self.arguments += [other for other in known if other not in self.arguments]

@@ -12,12 +12,20 @@ from numpy.typing import ArrayLike, NDArray
 
 # Few enough to come back unchanged from R or a spreadsheet, which write 15.
 DIGITS = 12
+EXACT_POWERS = np.array([float(10**k) for k in range(23)])
 
 
 def rounded(values: ArrayLike) -> NDArray[np.float64]:
     """Values rounded to the significant digits that a design keeps."""
-    distinct, positions = np.unique(np.asarray(values, dtype=float), return_inverse=True)
-    return np.array([float(f"{value:.{DIGITS}g}") for value in distinct.tolist()])[positions]
+    given = np.asarray(values, dtype=float)
+    with np.errstate(all="ignore"):
+        places = DIGITS - 1 - np.floor(np.log10(np.abs(given) + (given == 0)))
+        # An integer over an exact power of ten is the float nearest to that decimal.
+        usual = (places >= 0) & (places < len(EXACT_POWERS))
+        powers = EXACT_POWERS[np.where(usual, places, 0).astype(np.intp)]
+        result = np.rint(given * powers) / powers
+    result[~usual] = [float(f"{value:.{DIGITS}g}") for value in given[~usual]]
+    return result
 
 
 def floor(values: NDArray[np.float64], low: float, high: float) -> NDArray[np.int64]:

@@ -86,7 +86,7 @@ def _label(axis: Axis, name: str, factor: Factor, *, outer: bool) -> None:
     axis.set_ticks(factor.to_unit(values), texts if outer else [""] * len(texts), fontsize="small")
     if outer:
         axis.set_label_text(literal(name))
-        if axis.axis_name == "x" and sum(map(len, texts)) > 14:
+        if axis is axis.axes.xaxis and sum(map(len, texts)) > 14:
             axis.set_tick_params(labelrotation=45, labelrotation_mode="xtick")
 
 

@@ -16,7 +16,8 @@ from .search.layout import CATEGORY_GAP, Layout, coordinates, euclidean
 
 Rng = int | np.random.Generator | None
 
-MAX_POINTS = 1_000_000
+MAX_POINTS = 200_000
+MAX_SOBOL_POINTS = 2**21
 MAX_FACTORS = 1000
 MAX_EFFORT = 1000
 # Below this feasible share, nearly all of a larger hypercube would be thrown away.
@@ -46,7 +47,8 @@ def maximin_lhs(
     """
     checked = as_factors(factors)
     rules = Rules(checked, where, derived)
-    _check_size(checked, size, effort)
+    _check_size(checked, size, MAX_POINTS)
+    _check_effort(effort)
     nothing = pd.DataFrame(columns=list(checked))
     return _fill(checked, rules, nothing, size, effort, np.random.default_rng(rng))
 
@@ -72,7 +74,8 @@ def grow(
     """
     checked = as_factors(factors)
     rules = Rules(checked, where, derived)
-    _check_size(checked, size, effort)
+    _check_size(checked, size, MAX_POINTS)
+    _check_effort(effort)
     if not isinstance(design, pd.DataFrame):
         raise ValueError(f"design must be a DataFrame, not {type(design).__name__}.")
     require_known(rules.names, design.columns, "factors or derived")
@@ -105,19 +108,22 @@ def sobol(
     """
     checked = as_factors(factors)
     rules = Rules(checked, where, derived)
-    _check_size(checked, size)
+    _check_size(checked, size, MAX_SOBOL_POINTS)
     generator = np.random.default_rng(rng)
     if rules.constraints:
         return rules.derive(feasible_points(checked, rules, size, generator)[0])
     return rules.derive(from_unit(checked, sobol_points(len(checked), size, generator)))
 
 
-def _check_size(factors: Mapping[str, Factor], size: int, effort: float = 1.0) -> None:
-    if count(size, "size") > MAX_POINTS or len(factors) > MAX_FACTORS:
+def _check_size(factors: Mapping[str, Factor], size: int, limit: int) -> None:
+    if count(size, "size") > limit or len(factors) > MAX_FACTORS:
         raise ValueError(
-            f"{size:,} points of {len(factors):,} factors is past the limit of {MAX_POINTS:,} "
+            f"{size:,} points of {len(factors):,} factors is past the limit of {limit:,} "
             f"points and {MAX_FACTORS:,} factors. Use fewer."
         )
+
+
+def _check_effort(effort: float) -> None:
     if not (is_number(effort) and 0 < effort <= MAX_EFFORT):
         raise ValueError(f"effort must be above 0 and at most {MAX_EFFORT}, not {effort!r}.")
 
@@ -132,9 +138,10 @@ def _fill(
 ) -> pd.DataFrame:
     """`size` new points that meet the rules."""
     to_unit(factors, kept)  # refuses old points outside the ranges
+    if rules.derived:  # so that a faulty formula fails before the search, on a stream of its own
+        trial = from_unit(factors, np.random.default_rng(0).random((16, len(factors))))
+        rules.derive(rules.feasible(trial))
     if not rules.constraints:
-        if rules.derived:  # so that a faulty formula fails before the search
-            rules.derive(_hypercube(factors, kept, pd.DataFrame(), min(size, 1), effort, rng))
         return rules.derive(_hypercube(factors, kept, pd.DataFrame(), size, effort, rng))
     read = {name: factors[name] for name in rules.constrained}
     candidates, share = feasible_points(read, rules, size + len(kept), rng)

@@ -132,7 +132,7 @@ def _swap(
                 freed = int32(freed + (old_a <= bar) + (old_b <= bar))
                 freed = int32(freed - (new_a <= bar) - (new_b <= bar))
                 squares[a, k], squares[b, k] = new_a, new_b
-            blocking -= freed
+            blocking -= int(freed)
             for k in range(size):
                 squares[k, a], squares[k, b] = squares[a, k], squares[b, k]
             squares[a, a] = squares[b, b] = FAR

@@ -13,6 +13,7 @@ Ranks = NDArray[np.int64]
 
 # Any two categories are as far apart as the levels of a two-level factor.
 CATEGORY_GAP = 0.5
+MAX_CATEGORIES = 500  # where each takes a column of its own
 
 
 @dataclass(frozen=True)
@@ -77,8 +78,13 @@ def coordinates(factors: Mapping[str, Factor], design: pd.DataFrame) -> NDArray[
 def euclidean(factors: Mapping[str, Factor], design: pd.DataFrame) -> NDArray[np.float64]:
     """Points as rows whose plain Euclidean distances are those that the searches use."""
     parts = []
-    for unit, factor in zip(to_unit(factors, design).T, factors.values(), strict=True):
+    for unit, (name, factor) in zip(to_unit(factors, design).T, factors.items(), strict=True):
         if isinstance(factor, Levels) and not factor.ordered:
+            if len(factor.values) > MAX_CATEGORIES:
+                raise ValueError(
+                    f"{name!r} has {len(factor.values):,} categories, and the limit is "
+                    f"{MAX_CATEGORIES}. If it only labels the points, leave it out."
+                )
             indicators = unit[:, None] == factor.to_unit(pd.Series(factor.values, dtype=object))
             parts.append(indicators * CATEGORY_GAP / np.sqrt(2))
         else:

@@ -8,7 +8,7 @@ from .lattices import best_lattice
 from .layout import Layout, Ranks
 from .relaxation import relax
 
-SMALL = 400  # up to here, annealing from a random start beats relaxation
+SMALL = 250  # up to here, annealing from a random start beats relaxation
 MAX_ANNEALED_PAIRS = 4_000_000  # annealing keeps a distance from each new point to every point
 MAX_RESTARTS = 16
 POLISH_HEAT = 0.15  # enough to improve a good start, and too little to melt it

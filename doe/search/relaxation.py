@@ -13,8 +13,9 @@ from .layout import Layout, Ranks
 from .neighbours import close_pairs
 
 STEPS_PER_LIST = 10
-MOMENTUM = 0.9
+MOMENTUM = 0.75
 RATE = 0.5
+MAX_SPEED = 0.05  # as a share of the reach; faster points would run into unlisted ones
 MIN_LEVELS = 4  # within the reach, for a factor to move
 FIRST_OVERLAP, LAST_OVERLAP = 0.5, 0.01  # for each point, as a share of the reach
 
@@ -31,7 +32,7 @@ def relax(layout: Layout, start: Ranks, steps: int, rng: np.random.Generator) ->
         pairs, distances = close_pairs(layout.points(ranks), size, layout.caps, rng)
         if not len(pairs):
             break
-        score = distances.min(), -np.count_nonzero(distances == distances.min())
+        score = distances.min(), -int(np.sum(distances == distances.min()))
         if score > record:
             best, record = ranks.copy(), score
         if overlap is None:
@@ -44,6 +45,7 @@ def relax(layout: Layout, start: Ranks, steps: int, rng: np.random.Generator) ->
             forces = np.zeros_like(points)
             _repel(points, layout.caps, pairs, reach, forces)
             velocity = MOMENTUM * velocity + RATE * forces[:size].T
+            velocity.clip(-MAX_SPEED * reach, MAX_SPEED * reach, out=velocity)
             for j in moving:
                 ranks[j, _sort_order(tracks[j, ranks[j]] + velocity[j])] = np.arange(size)
     return best
@@ -63,7 +65,7 @@ def _reach(distances: NDArray[np.float64], overlap: float) -> float:
     """The radius r at which the sum of 1 − d/r, over the distances d below r, is `overlap`."""
     ordered = np.sort(distances)
     below = np.arange(1, len(ordered) + 1) * ordered - np.cumsum(ordered)
-    return float(ordered[min(np.count_nonzero(below <= overlap * ordered), len(ordered) - 1)])
+    return float(ordered[min(int(np.sum(below <= overlap * ordered)), len(ordered) - 1)])
 
 
 @kernel(error_model="numpy")

@@ -71,3 +71,8 @@ def test_bad_designs_are_refused(look, design, factors, message):
 
 def test_one_factor_gives_one_panel():
     assert plot_pairs(full_factorial({"n": [1, 2]})).shape == (1, 1)
+
+
+def test_a_column_of_labels_is_refused_before_it_fills_the_memory():
+    with pytest.raises(ValueError, match="leave it out"):
+        quality(pd.DataFrame({"label": [f"point {i}" for i in range(5000)]}))

@@ -56,6 +56,14 @@ def test_values_survive_being_written_with_15_digits(design):
     pd.testing.assert_frame_equal(pd.read_csv(text), made, check_exact=True)
 
 
+@given(st.lists(st.floats(-1e300, 1e300, allow_subnormal=False), min_size=20, max_size=20))
+def test_any_float_is_kept_to_12_digits(values):
+    for value in values:
+        (kept,) = Levels([value]).values
+        assert kept == float(f"{kept:.12g}")
+        assert kept == pytest.approx(value, rel=5.1e-12, abs=0)
+
+
 def test_grids_hold_the_decimals_that_were_meant():
     assert Levels(np.linspace(0.1, 0.5, 5)).values == (0.1, 0.2, 0.3, 0.4, 0.5)
     assert Real(-0.1, 0.2).grid(4).tolist() == [-0.1, 0, 0.1, 0.2]

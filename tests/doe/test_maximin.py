@@ -31,7 +31,7 @@ def test_each_stratum_holds_one_point(cube, is_latin, width, size, seed):
 
 
 @pytest.mark.parametrize("width", [1, 2, 3, 7])
-@pytest.mark.parametrize("size", [1, 2, 3, 5, 401, 2001])
+@pytest.mark.parametrize("size", [1, 2, 3, 5, 251, 2001])
 def test_every_search_keeps_the_strata(cube, is_latin, width, size):
     assert is_latin(maximin_lhs(cube(width), size, rng=0, effort=1e-6))
 

@@ -33,7 +33,7 @@ def test_every_point_is_feasible(make, size, where):
 
 
 def test_the_feasible_region_is_covered_evenly_and_the_rest_stays_latin(cube, is_latin):
-    design = quick_lhs(cube(3), 200, where=lambda x0, x1: x1 > x0)
+    design = quick_lhs(cube(3), 200, effort=0.1, where=lambda x0, x1: x1 > x0)
     assert (design["x1"] > design["x0"]).all()
     assert is_latin(design[["x2"]])
     # Half of the distance that independent points exceed one time in twenty.
@@ -71,6 +71,12 @@ def test_derived_factors_chain_and_can_be_constrained(make):
     assert design["p"].tolist() == (design["ratio"] * design["n"]).round().tolist()
     assert np.allclose(design["excess"], np.log(design["p"] - design["n"]))
     assert design["excess"].max() < 5
+
+
+def test_a_derived_factor_moves_no_point():
+    factors = {"a": Real(-1, 1), "b": Real(0, 1)}
+    design = quick_lhs(factors, 10, derived={"inverse": lambda a: 1 / a})
+    pd.testing.assert_frame_equal(design[["a", "b"]], quick_lhs(factors, 10))
 
 
 def test_functions_may_have_defaults_or_take_every_factor():
