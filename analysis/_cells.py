@@ -1,6 +1,7 @@
 """Means and Monte Carlo errors for many cells of a table at once, one cell a method and group."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,17 @@ from ._means import Codes, Floats, check_level, group_moments
 from ._paired import codes, first_rows, method_codes
 
 _RESULT_COLUMNS = ("method", "measure", "value", "mcse", "low", "high", "count")
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """One measure in every cell, with the rows and the independent units behind it."""
+
+    value: Floats
+    error: Floats
+    count: Codes
+    units: Codes
+    limits: Floats | None = None  # in place of the t interval
 
 
 class Cells:
@@ -25,53 +37,62 @@ class Cells:
         require(table, by)
         if clash := [name for name in by if name in _RESULT_COLUMNS]:
             raise ValueError(f"The result has its own column {clash[0]!r}, so by can't name it.")
-        method, self.methods = method_codes(table)
+        self.method, self.methods = method_codes(table)
         self.level = level
-        self.of_row: Codes = pd.factorize(codes(table, by) * len(self.methods) + method)[0]
-        self.keys = table[[*by, "method"]].iloc[first_rows(self.of_row)].reset_index(drop=True)
-        self.size = len(self.keys)
-        point = codes(table, ["point"] if "point" in table else [])
+        self.of_row: Codes = pd.factorize(codes(table, by) * len(self.methods) + self.method)[0]
+        first = first_rows(self.of_row)
+        self.keys = table[[*by, "method"]].iloc[first].reset_index(drop=True)
+        self.size = len(first)
         self.one_point = np.ones(self.size, dtype=bool)
-        self.one_point[self.of_row[point != point[first_rows(self.of_row)][self.of_row]]] = False
-        unit = np.where(self.one_point[self.of_row], np.arange(len(table)), point)
-        self._unit: Codes = pd.factorize(self.of_row * len(table) + unit)[0]
-        self._cell_of_unit = self.of_row[first_rows(self._unit)]
+        self._unit: Codes | None = None  # None where every row is a unit
+        self._cell_of_unit = self.of_row
+        if "point" in table and "point" not in by:
+            point = codes(table, ["point"])
+            self.one_point[self.of_row[point != point[first][self.of_row]]] = False
+            if not self.one_point.all():
+                unit = np.where(self.one_point[self.of_row], np.arange(len(table)), point)
+                self._unit = pd.factorize(self.of_row * len(table) + unit)[0]
+                self._cell_of_unit = self.of_row[first_rows(self._unit)]
 
-    def moments(self, values: Floats) -> tuple[Codes, Floats, Floats]:
-        """Each cell's count, mean and variance."""
-        return group_moments(values, self.of_row, self.size)
+    def mean(self, values: Floats) -> Estimates:
+        """Each cell's mean of its units' means, skipping NaN."""
+        counts, means, variances = group_moments(values, self.of_row, self.size)
+        units = counts
+        if self._unit is not None:
+            unit_means = group_moments(values, self._unit, len(self._cell_of_unit))[1]
+            units, means, variances = group_moments(unit_means, self._cell_of_unit, self.size)
+        return Estimates(means, np.sqrt(variances / units), counts, units)
 
-    def mean(self, values: Floats) -> tuple[Floats, Floats, Codes]:
-        """Each cell's mean of its units' means, the error of that, and the number of units."""
-        unit_means = group_moments(values, self._unit, len(self._cell_of_unit))[1]
-        units, means, variances = group_moments(unit_means, self._cell_of_unit, self.size)
-        return means, np.sqrt(variances / units), units
+    def error(self, normal_theory: Floats, influence: Callable[[], Floats]) -> Floats:
+        """The published formula at one point; over a mixture of points, the delta method."""
+        if self.one_point.all():
+            return normal_theory
+        return np.where(self.one_point, normal_theory, self.mean(influence()).error)
 
-    def average(self, measure: str, values: Floats) -> pd.DataFrame:
-        """The result rows for a plain mean."""
-        mean, error, _ = self.mean(values)
-        return self.rows(measure, mean, error, values)
-
-    def proportion(self, measure: str, hits: Floats) -> pd.DataFrame:
-        """The result rows for a share, with Wilson's interval, which has width even at 0 and 1."""
-        share, error, units = self.mean(hits)
+    def proportion(self, hits: Floats) -> Estimates:
+        """A share, with Wilson's interval, which has width even at 0 and 1."""
+        found = self.mean(hits)
+        share, units = found.value, found.units
         spread = share * (1 - share)
-        error = np.where(self.one_point & (units > 1), np.sqrt(spread / units), error)
+        error = np.where(self.one_point & (units > 1), np.sqrt(spread / units), found.error)
         size = np.where(error > 0, spread / error**2, units)
         pull = special.ndtri((1 + self.level) / 2) ** 2 / size
         centre, half = share + pull / 2, np.sqrt(pull * spread + pull**2 / 4)
-        low, high = np.clip(np.array([centre - half, centre + half]) / (1 + pull), 0, 1)
-        return self.rows(measure, share, error, hits).assign(low=low, high=high)
+        limits = np.clip(np.array([centre - half, centre + half]) / (1 + pull), 0, 1)
+        return replace(found, error=error, limits=limits)
 
-    def rows(self, measure: str, value: Floats, error: Floats, used: Floats) -> pd.DataFrame:
-        """A result row for each cell; `used` is NaN in the table's rows that played no part."""
-        units, inverse = np.unique(self.mean(used)[2], return_inverse=True)
-        half = special.stdtrit(units - 1, (1 + self.level) / 2)[inverse] * error
-        return self.keys.assign(
-            measure=measure,
-            value=value,
-            mcse=error,
-            low=value - half,
-            high=value + half,
-            count=self.moments(used)[0],
+    def table(self, measures: dict[str, Estimates]) -> pd.DataFrame:
+        """A row for each cell and measure."""
+        columns = []
+        for found in measures.values():
+            units, inverse = np.unique(found.units, return_inverse=True)
+            half = special.stdtrit(units - 1, (1 + self.level) / 2)[inverse] * found.error
+            limits = found.value + [[-1], [1]] * half if found.limits is None else found.limits
+            columns.append([found.value, found.error, *limits, found.count])
+        value, error, low, high, count = np.transpose(columns, (1, 2, 0)).reshape(5, -1)
+        cell, measure = np.divmod(np.arange(len(value)), len(measures))
+        return pd.DataFrame(
+            {name: column.array.take(cell) for name, column in self.keys.items()}
+            | {"measure": pd.array(list(measures), dtype="str").take(measure), "value": value}
+            | {"mcse": error, "low": low, "high": high, "count": count.astype(int)}
         )

@@ -22,8 +22,8 @@ def check_level(level: float) -> None:
 def group_moments(values: Floats, groups: Codes, size: int = 0) -> tuple[Codes, Floats, Floats]:
     """The count, mean and variance of each group, skipping NaN; NaN where a group has too few."""
     size = max(size, int(groups.max(initial=-1)) + 1)
-    present = ~np.isnan(values)
-    values, groups = values[present], groups[present]
+    if (missing := np.isnan(values)).any():
+        values, groups = values[~missing], groups[~missing]
     counts = np.bincount(groups, minlength=size)
     with np.errstate(invalid="ignore"):
         means = np.bincount(groups, values, size) / counts

@@ -15,13 +15,18 @@ def codes(table: pd.DataFrame, columns: list[str]) -> Codes:
     """Number the distinct rows of some columns from 0, in order of first appearance."""
     if not columns:
         return np.zeros(len(table), dtype=np.intp)
-    groups = table[columns].groupby(columns, sort=False, dropna=False, observed=True)
-    return groups.ngroup().to_numpy(dtype=np.intp)
+    numbered = pd.factorize(table[columns[0]], use_na_sentinel=False)[0]
+    for name in columns[1:]:
+        own, levels = pd.factorize(table[name], use_na_sentinel=False)
+        numbered = pd.factorize(numbered * len(levels) + own)[0]
+    return numbered
 
 
 def first_rows(groups: Codes) -> Codes:
-    """The position of each group's first row."""
-    return np.unique(groups, return_index=True)[1]
+    """The position of each group's first row, for groups numbered from 0 without gaps."""
+    first = np.full(groups.max(initial=-1) + 1, len(groups))
+    np.minimum.at(first, groups, np.arange(len(groups)))
+    return first
 
 
 def method_codes(table: pd.DataFrame) -> tuple[Codes, list[Hashable]]:

@@ -1,15 +1,16 @@
 """Performance measures of estimators and tests, each with its Monte Carlo error."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
-from ._cells import Cells
-from ._columns import names, numbers
+from ._cells import Cells, Estimates
+from ._columns import names, numbers, require
 from ._means import Floats
-from ._paired import Paired, codes, method_codes
+from ._paired import codes
 
 
 def performance(
@@ -52,34 +53,37 @@ def performance(
     if estimate is None and (se is not None or (pvalue is None and interval is None)):
         raise ValueError("Name an estimate and its truth, or, for power alone, a pvalue column.")
     cells = Cells(table, _default_groups(table) if by is None else by, level)
-    parts: list[pd.DataFrame] = []
+    found: dict[str, Estimates] = {}
     limits = None if interval is None else _given_limits(table, interval)
     with np.errstate(invalid="ignore", divide="ignore"):  # an empty or constant cell gives NaN
         if estimate is not None and truth is not None:
             estimates, true = numbers(table, estimate), number_or_column(table, truth)
             errors = estimates - true
             spread = _Spread(cells, errors)
-            parts += [
-                cells.average("bias", errors),
-                cells.rows("empirical_se", spread.sd, spread.sd * spread.relative_error, errors),
-                cells.average("mse", errors**2),
-                *_relative_precision(table, cells, errors, reference),
-            ]
+            found["bias"] = spread.mean
+            found["empirical_se"] = replace(
+                spread.mean, value=spread.sd, error=spread.sd * spread.relative_error()
+            )
+            found["mse"] = cells.mean(errors**2)
+            if (baseline := _baseline(table, cells, errors, reference)) is not None:
+                found["relative_precision"] = _relative_precision(spread, baseline)
             if se is not None:
                 claimed = standard_errors(table, se)
-                parts += _model_se(cells, errors, claimed)
+                found |= _model_se(spread, claimed)
                 if limits is None:
                     half = critical_values(table, df, level) * claimed
                     limits = estimates - half, estimates + half
             if limits is not None:
-                centre = true + cells.mean(errors)[0][cells.of_row]
-                parts.append(cells.proportion("coverage", _covers(limits, true)))
-                parts.append(cells.proportion("bias_eliminated_coverage", _covers(limits, centre)))
+                centre = true + spread.mean.value[cells.of_row]
+                found["coverage"] = cells.proportion(_covers(limits, true))
+                found["bias_eliminated_coverage"] = cells.proportion(_covers(limits, centre))
         if pvalue is not None:
-            parts.append(cells.proportion("power", _rejects(table, pvalue, level)))
+            found["power"] = cells.proportion(_rejects(table, pvalue, level))
         elif limits is not None:
-            parts.append(cells.proportion("power", 1 - _covers(limits, null)))
-    result = pd.concat(parts).sort_index(kind="stable").reset_index(drop=True)
+            found["power"] = cells.proportion(1 - _covers(limits, null))
+    result = cells.table(found)
+    own = result["method"] == (cells.methods[0] if reference is None else reference)
+    result = result[~(own & (result["measure"] == "relative_precision"))].reset_index(drop=True)
     if not result["count"].any():
         raise ValueError("Every row has a missing value in the columns named.")
     return result
@@ -99,7 +103,7 @@ def metric_means(
     cells = Cells(table, by, level)
     if np.isnan(values).all():
         raise ValueError(f"Column {metric!r} has no values.")
-    return cells.average(metric, values)
+    return cells.table({metric: cells.mean(values)})
 
 
 def number_or_column(table: pd.DataFrame, given: float | str) -> Floats:
@@ -116,10 +120,11 @@ def standard_errors(table: pd.DataFrame, column: str) -> Floats:
 
 def critical_values(table: pd.DataFrame, df: float | str | None, level: float) -> Floats:
     """The multiple of its standard error that each row's interval reaches to either side."""
-    degrees = number_or_column(table, np.inf if df is None else df)
+    degrees = (
+        numbers(table, df) if isinstance(df, str) else np.array([np.inf if df is None else df])
+    )
     _refuse(table, degrees <= 0, "df is not positive")
-    distinct, inverse = np.unique(degrees, return_inverse=True)
-    return special.stdtrit(distinct, (1 + level) / 2)[inverse]
+    return special.stdtrit(degrees, (1 + level) / 2)
 
 
 def _refuse(table: pd.DataFrame, bad: np.ndarray, fault: str) -> None:
@@ -128,8 +133,10 @@ def _refuse(table: pd.DataFrame, bad: np.ndarray, fault: str) -> None:
 
 
 def _default_groups(table: pd.DataFrame) -> list[str]:
-    method_codes(table)
-    replicated = "point" in table and table.duplicated(["point", "method"]).any()
+    require(table, "method")
+    replicated = "point" in table and codes(table, ["point", "method"]).max(initial=0) + 1 < len(
+        table
+    )
     return ["point"] if replicated else []
 
 
@@ -154,63 +161,70 @@ def _rejects(table: pd.DataFrame, pvalue: str, level: float) -> Floats:
 
 
 class _Spread:
-    """Each cell's SD of some errors, with each row's influence on the log of that SD."""
+    """Each cell's mean and SD of some errors."""
 
     def __init__(self, cells: Cells, errors: Floats) -> None:
-        self.count = cells.moments(errors)[0]
-        self.centred = errors - cells.mean(errors)[0][cells.of_row]
-        variance = cells.mean(self.centred**2)[0]
-        self.sd = np.sqrt(variance * self.count / (self.count - 1))
-        self.influence = self.centred**2 / (2 * variance[cells.of_row])
-        # The normal-theory formula is far too small for a mixture of design points.
-        self.relative_error = np.where(
-            cells.one_point, 1 / np.sqrt(2 * (self.count - 1)), cells.mean(self.influence)[1]
+        self.cells, self.errors, self.mean = cells, errors, cells.mean(errors)
+        self.centred = errors - self.mean.value[cells.of_row]
+        self.variance = cells.mean(self.centred**2).value
+        self.df = self.mean.count - 1
+        self.sd = np.sqrt(self.variance * self.mean.count / self.df)
+
+    def influence(self) -> Floats:
+        """Of each row on the log of its cell's SD."""
+        return self.centred**2 / (2 * self.variance[self.cells.of_row])
+
+    def relative_error(self) -> Floats:
+        return self.cells.error(1 / np.sqrt(2 * self.df), self.influence)
+
+    def beside(self, other: Floats) -> "_Spread":
+        """The same, on the rows where `other` has a value."""
+        missing = np.isnan(other)
+        return (
+            _Spread(self.cells, np.where(missing, np.nan, self.errors)) if missing.any() else self
         )
 
 
-def _model_se(cells: Cells, errors: Floats, claimed: Floats) -> Iterator[pd.DataFrame]:
-    variance, error, _ = cells.mean(claimed**2)
-    yield cells.rows("model_se", np.sqrt(variance), error / (2 * np.sqrt(variance)), claimed)
-
-    errors, claimed = _where_both(errors, claimed)
-    variance, error, _ = cells.mean(claimed**2)
-    spread = _Spread(cells, errors)
-    ratio = np.where(spread.sd > 0, np.sqrt(variance) / spread.sd, np.nan)
-    relative_error = np.where(
-        cells.one_point,
-        np.hypot(error / (2 * variance), spread.relative_error),
-        cells.mean(claimed**2 / (2 * variance[cells.of_row]) - spread.influence)[1],
+def _model_se(spread: _Spread, claimed: Floats) -> dict[str, Estimates]:
+    cells, spread = spread.cells, spread.beside(claimed)
+    squares = np.where(np.isnan(spread.errors), np.nan, claimed**2)
+    mean = cells.mean(squares)
+    model, model_error = np.sqrt(mean.value), mean.error / (2 * mean.value)
+    ratio = np.where(spread.sd > 0, 100 * model / spread.sd, np.nan)
+    ratio_error = cells.error(
+        np.sqrt(model_error**2 + 1 / (2 * spread.df)),
+        lambda: squares / (2 * mean.value[cells.of_row]) - spread.influence(),
     )
-    yield cells.rows("model_se_error", 100 * (ratio - 1), 100 * ratio * relative_error, errors)
+    return {
+        "model_se": replace(mean, value=model, error=model * model_error),
+        "model_se_error": replace(mean, value=ratio - 100, error=ratio * ratio_error),
+    }
 
 
-def _relative_precision(
+def _baseline(
     table: pd.DataFrame, cells: Cells, errors: Floats, reference: str | None
-) -> Iterator[pd.DataFrame]:
-    point = ["point"] if "point" in table else list(cells.keys.columns[:-1])
-    identity = list(dict.fromkeys(name for name in (*point, "replicate") if name in table))
-    if reference is None:
-        if len(cells.methods) < 2 or table.duplicated([*identity, "method"]).any():
-            return
-    elif reference not in cells.methods:
+) -> Floats | None:
+    """The reference method's error on each row's data set, if the methods can be paired."""
+    if reference is not None and reference not in cells.methods:
         raise ValueError(f"There is no method {reference!r}. The methods are {cells.methods}.")
-    base = 0 if reference is None else cells.methods.index(reference)
-    dataset = codes(table, identity)
-    long = pd.DataFrame({"point": dataset, "method": table["method"], "error": errors})
-    errors, baseline = _where_both(errors, Paired.of(long, "error").values[dataset, base])
-    own, other = _Spread(cells, errors), _Spread(cells, baseline)
-    ratio = np.where(own.sd > 0, other.sd / own.sd, np.nan) ** 2
-    covariance = cells.mean(own.centred * other.centred)[0] * own.count / (own.count - 1)
-    unshared = np.maximum(1 - (covariance / (own.sd * other.sd)) ** 2, 0)
-    relative_error = 2 * np.where(
-        cells.one_point,
-        np.sqrt(unshared / (own.count - 1)),
-        cells.mean(other.influence - own.influence)[1],
+    point = ["point"] if "point" in table else list(cells.keys.columns[:-1])
+    dataset = codes(table, [name for name in (*point, "replicate") if name in table])
+    if np.bincount(dataset * len(cells.methods) + cells.method).max() > 1:
+        if reference is not None:
+            raise ValueError("To pair the methods, a 'replicate' column must number the data sets.")
+        return None
+    chosen = cells.method == (0 if reference is None else cells.methods.index(reference))
+    baseline = np.full(dataset.max() + 1, np.nan)
+    baseline[dataset[chosen]] = errors[chosen]
+    return baseline[dataset]
+
+
+def _relative_precision(spread: _Spread, baseline: Floats) -> Estimates:
+    cells, own = spread.cells, spread.beside(baseline)
+    other = _Spread(cells, np.where(np.isnan(own.errors), np.nan, baseline))
+    ratio = np.where(own.sd > 0, 100 * other.variance / own.variance, np.nan)
+    shared = cells.mean(own.centred * other.centred).value ** 2 / (own.variance * other.variance)
+    error = cells.error(
+        np.sqrt(np.maximum(1 - shared, 0) / own.df), lambda: other.influence() - own.influence()
     )
-    rows = cells.rows("relative_precision", 100 * (ratio - 1), 100 * ratio * relative_error, errors)
-    yield rows[rows["method"] != cells.methods[base]]
-
-
-def _where_both(first: Floats, second: Floats) -> tuple[Floats, Floats]:
-    missing = np.isnan(first + second)
-    return np.where(missing, np.nan, first), np.where(missing, np.nan, second)
+    return replace(own.mean, value=ratio - 100, error=2 * ratio * error)

@@ -118,15 +118,25 @@ def _pairwise(table: pd.DataFrame) -> Iterator[Measurement]:
 
 def _performance(table: pd.DataFrame) -> Measurement:
     def measures(rows: pd.DataFrame) -> pd.Series:
-        b, se = rows["b"].to_numpy(), rows["se"].to_numpy()
-        terms = np.array([b, b**2, se**2, np.abs(b) <= 1.959964 * se])
-        return pd.Series([*terms.mean(axis=1), *terms.std(axis=1, ddof=1) / np.sqrt(len(b))])
+        b, se, base = rows["b"].to_numpy(), rows["se"].to_numpy(), rows["base"].to_numpy()
+        n, half, sd = len(b), 1.959964 * se, b.std(ddof=1)
+        terms = np.array([b, b**2, se**2, abs(b) <= half, abs(b - b.mean()) <= half, abs(b) > half])
+        means, errors = terms.mean(axis=1), terms.std(axis=1, ddof=1) / np.sqrt(n)
+        gain, ratio = base.var() / b.var(), np.sqrt(means[2]) / sd
+        gain_error = 2 * gain * np.sqrt(max(1 - np.corrcoef(b, base)[0, 1] ** 2, 0) / (n - 1))
+        sd_error = 1 / np.sqrt(2 * (n - 1))
+        ratio_error = ratio * np.hypot(errors[2] / (2 * means[2]), sd_error)
+        return pd.Series([*errors, *means, sd, sd * sd_error, gain, gain_error, ratio, ratio_error])
+
+    def peer() -> pd.DataFrame:
+        base = table.groupby(["point", "replicate"])["b"].transform("first")
+        return table.assign(base=base).groupby(["point", "method"], sort=False).apply(measures)
 
     ours, result = timed(lambda: analysis.performance(table, "b", truth=0, se="se"))
-    theirs, plain = timed(lambda: table.groupby(["point", "method"], sort=False).apply(measures))
-    gap = np.abs(result.loc[result["measure"] == "bias", "mcse"].to_numpy() - plain[4]).max()
+    theirs, plain = timed(peer)
+    gap = np.abs(result.loc[result["measure"] == "bias", "mcse"].to_numpy() - plain[0]).max()
     case = f"{len(table):,} rows, 9 measures"
-    return _beside("performance", case, ours, "pandas groupby, 4 measures", theirs, gap)
+    return _beside("performance", case, ours, "the formulas in a pandas groupby", theirs, gap)
 
 
 def _meta(rng: np.random.Generator, studies: int) -> Iterator[Measurement]:
