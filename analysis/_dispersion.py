@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._dispersion_kernels import Floats, Labels, shuffle_runs, sorted_within, tile_within
+from ._dispersion_kernels import Floats, Labels, scalar_within, shuffle_runs, tile_within
 
 Seed = int | np.random.Generator | None
 
@@ -36,10 +36,12 @@ def shuffles(
         yield rows
 
 
-def within_sorted(values: Floats, owners: Labels, labels: Labels, groups: int) -> Floats:
-    """W of scalars in rising order, for each row of the arguments: see `sorted_within`."""
+def within_sorted(
+    values: Floats, owners: Labels, labels: Labels, groups: int, *, squared: bool = False
+) -> Floats:
+    """W of scalars in rising order, for each row of the arguments: see `scalar_within`."""
     within = np.zeros(max(len(values), len(labels)))
-    sorted_within(values, owners, labels, np.zeros((groups, 4)), within)
+    scalar_within(values, owners, labels, squared, np.zeros((groups, 4)), within)
     return within
 
 
@@ -49,12 +51,12 @@ class Dispersion:
     def __init__(self, values: Floats, exponent: float = 1.0) -> None:
         self.values = values.reshape(len(values), -1)
         self.exponent = exponent
-        self.sortable = self.values.shape[1] == 1 and exponent == 1
-        self.needs_matrix = not self.sortable and exponent != 2
-        if self.sortable:
+        self.needs_matrix = exponent != 2 and (exponent != 1 or self.values.shape[1] > 1)
+        if not self.needs_matrix:
             self._owners = as_labels(np.argsort(self.values[:, 0]))
-            self._sorted = self.values[:, 0][self._owners]
-        if self.needs_matrix and len(values) > MOST_ROWS_WITH_MATRIX:
+            rising = self.values[self._owners[0]]
+            self._columns = np.ascontiguousarray((rising - rising[len(rising) // 2]).T)
+        elif len(values) > MOST_ROWS_WITH_MATRIX:
             raise ValueError(
                 f"DISCO on {len(values):,} rows needs every pairwise distance, and the limit is "
                 f"{MOST_ROWS_WITH_MATRIX:,} rows. Take a sample, or use one column with exponent "
@@ -68,23 +70,13 @@ class Dispersion:
 
     def within(self, labels: Labels, groups: int) -> Floats:
         """W for each row of `labels`; the rows must be permutations of each other."""
-        if self.sortable:
-            return within_sorted(self._sorted, self._owners, labels, groups)
-        weights = 1 / np.bincount(labels[0], minlength=groups).clip(1)
         if self.needs_matrix:
-            return self._within_by_tiles(labels, weights)
-        return self._sums_of_squares(labels, weights)
-
-    def _sums_of_squares(self, labels: Labels, weights: Floats) -> Floats:
-        cells = (labels + len(weights) * np.arange(len(labels))[:, None]).ravel()
-        within = np.zeros(len(labels))
-        for column in self.values.T:
-            repeated = np.tile(column - column[0], len(labels))
-            sums = np.bincount(cells, repeated, minlength=len(labels) * len(weights))
-            repeated -= (sums.reshape(len(labels), -1) * weights).ravel()[cells]
-            residuals = repeated.reshape(labels.shape)
-            within += np.einsum("ij,ij->i", residuals, residuals)
-        return within
+            return self._within_by_tiles(labels, 1 / np.bincount(labels[0]).clip(1))
+        each = [
+            within_sorted(column[None], self._owners, labels, groups, squared=self.exponent == 2)
+            for column in self._columns
+        ]
+        return np.sum(each, axis=0)
 
     def _within_by_tiles(self, labels: Labels, weights: Floats) -> Floats:
         from scipy.spatial.distance import cdist

@@ -29,29 +29,35 @@ def shuffle_runs(rows: Labels, ends: Labels, state: np.uint64) -> None:
 
 
 @kernel(error_model="numpy")
-def sorted_within(
-    values: Floats, owners: Labels, labels: Labels, groups: Floats, within: Floats
+def scalar_within(
+    values: Floats, owners: Labels, labels: Labels, squared: bool, groups: Floats, within: Floats
 ) -> None:
-    """Add the within dispersion of sorted scalars to `within`, in one pass for each row.
+    """Add the within dispersion of scalars to `within`, in one pass for each row.
 
     `values[r, i]` is in group `labels[r, owners[r, i]]`, and an array of one row serves every
-    `r`. `groups` is scratch space with four columns. Only gaps are summed, so nothing cancels.
+    `r`. `groups` is scratch space with four columns. With exponent 1 the values must rise, and
+    only their gaps are summed; `squared` is exponent 2, by Welford's update. Nothing cancels.
     """
-    count, last, to_earlier, pairs = 0, 1, 2, 3
+    count, anchor, to_earlier, total = 0, 1, 2, 3  # the anchor is the last value, or the mean
     for row in range(within.size):
         value, owner = values[row % len(values)], owners[row % len(owners)]
         label = labels[row % len(labels)]
         for i in range(value.size):
             k, x = np.uint32(label[np.uint32(owner[i])]), value[i]
-            distance = groups[k, to_earlier] + groups[k, count] * (x - groups[k, last])
-            groups[k, count] += 1.0
-            groups[k, last] = x
-            groups[k, to_earlier] = distance
-            groups[k, pairs] += distance
+            earlier, gap = groups[k, count], x - groups[k, anchor]
+            groups[k, count] = earlier + 1.0
+            if squared:
+                groups[k, anchor] += gap / (earlier + 1.0)
+                groups[k, total] += gap * (x - groups[k, anchor])
+            else:
+                groups[k, anchor] = x
+                groups[k, to_earlier] += earlier * gap
+                groups[k, total] += groups[k, to_earlier]
         for group in range(len(groups)):
             if groups[group, count]:
-                within[row] += groups[group, pairs] / groups[group, count]
-            groups[group, count] = groups[group, to_earlier] = groups[group, pairs] = 0.0
+                within[row] += groups[group, total] / (1.0 if squared else groups[group, count])
+            for column in range(4):
+                groups[group, column] = 0.0
 
 
 @kernel(fastmath=True)

@@ -30,7 +30,8 @@ class Layout:
     def __init__(self, points: Points, bins: int) -> None:
         self.scales = varying_scales(points.factors)
         self.names = [scale.name for scale in self.scales]
-        self.binned = [not scale.categorical and len(scale.levels) > bins for scale in self.scales]
+        most = min(bins, max(len(points.values) // 2, 2))
+        self.binned = [not scale.categorical and len(scale.levels) > most for scale in self.scales]
         self._frame = points.factors
         distinct = [scale.codes(self._frame[scale.name]) for scale in self.scales]
         self._cells = [

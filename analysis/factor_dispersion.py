@@ -1,6 +1,7 @@
 """DISCO for several factors and their two-way interactions."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import combinations
 from math import isqrt
 from typing import Any
@@ -95,6 +96,9 @@ class _Tests:
         center, spread = rows.mean(), rows.std()
         self.rows, self.units = (rows - center) / spread, (layout.values - center) / spread
         self.response = Dispersion(self.rows)
+        # Taking fitted means from repeated values moves each cell's lattice by its own amount.
+        # Exponent 1 would take that for an interaction, so only the means are compared.
+        self.discrete = len(np.unique(layout.values)) < 0.9 * len(layout)
         self.bins = max(2, min(bins, len(layout) // _UNITS_IN_CELL))
         self.pair_bins = max(2, min(bins, 5, isqrt(len(layout) // _UNITS_IN_CELL)))
         count = len(layout.names)
@@ -167,7 +171,9 @@ class _Tests:
         if df < 1 or units <= cells or units <= model.rank + df:
             return {"permuted": "not tested: the design has too few runs in the pair's cells"}
         order = np.argsort(held, kind="stable")
-        cross = _Cross(held[order], moved[order], residuals[order], df, units - cells)
+        cross = _Cross(
+            held[order], moved[order], residuals[order], df, units - cells, self.discrete
+        )
         exact = residuals.std() < (1e-3 if any(self.layout.binned) else 1e-9)
         statistic, effect = (0.0, 0.0) if exact else cross.observed()
         if model.rank > _REFIT_ABOVE * units:
@@ -182,7 +188,8 @@ class _Tests:
             "statistic": statistic,
             "effect": effect,
             "pvalue": 1.0 if exact else _sequential_pvalue(statistic - 1e-9, null),
-            "permuted": f"additive residuals, within {self.layout.names[kept]}",
+            "permuted": f"additive residuals, within {self.layout.names[kept]}"
+            + ("; means only, since the response is discrete" if self.discrete else ""),
         }
 
     def _shuffles(self, labels: np.ndarray, strata: np.ndarray, rows: int) -> Iterator[Labels]:
@@ -194,11 +201,18 @@ class _Cross:
     """The F ratio of S(A × B) = S(cells) − S(A) − S(B), for units that are sorted by A."""
 
     def __init__(
-        self, held: np.ndarray, moved: np.ndarray, values: Floats, df: int, within_df: int
+        self,
+        held: np.ndarray,
+        moved: np.ndarray,
+        values: Floats,
+        df: int,
+        within_df: int,
+        squared: bool,
     ) -> None:
         self.held, self.moved = as_labels(held), as_labels(moved)
         self.sizes = int(held.max()) + 1, int(moved.max()) + 1
         self.df, self.within_df = df, within_df
+        self.within = partial(within_sorted, squared=squared)
         self.owners = as_labels(np.argsort(values))
         self.values = values[self.owners]
         self.between_held = self._between_held(self.values, self.owners)
@@ -220,15 +234,15 @@ class _Cross:
         return f_ratio(part, self.df, within, self.within_df)
 
     def _between_held(self, values: Floats, owners: Labels) -> Floats:
-        total = within_sorted(values, owners, np.zeros_like(self.held), 1)
-        return total - within_sorted(values, owners, self.held, self.sizes[0])
+        total = self.within(values, owners, np.zeros_like(self.held), 1)
+        return total - self.within(values, owners, self.held, self.sizes[0])
 
     def _parts(
         self, values: Floats, owners: Labels, moved: Labels, between_held: Floats
     ) -> tuple[Floats, Floats]:
         cells = self.held * self.sizes[1] + moved
-        within = within_sorted(values, owners, cells, self.sizes[0] * self.sizes[1])
-        return within_sorted(values, owners, moved, self.sizes[1]) - within - between_held, within
+        within = self.within(values, owners, cells, self.sizes[0] * self.sizes[1])
+        return self.within(values, owners, moved, self.sizes[1]) - within - between_held, within
 
 
 def _refitted(model: Fit, order: np.ndarray, shuffled: Floats) -> Floats:

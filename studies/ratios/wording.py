@@ -90,10 +90,11 @@ def _evidence(pilot: RatioPilot) -> str:
             f"{' to '.join(sizes)} of the dispersion, against {margin}."
         )
     if pilot.verdict == "inconclusive":
-        unit = "blocks (design points × replicates)" if pilot.varied else "replicates"
+        needed = f"{tests['replicates_needed'].max():,}"
+        unit = "design points" if pilot.varied and pilot.results.replicates == 1 else "data sets"
         return (
-            f"{scope}, {tests['replicates'].min():,} {unit} for each setting can't decide for "
-            f"{listing(tests['response'])}; about {tests['replicates_needed'].max():,} should."
+            f"{scope}, {tests['replicates'].min():,} data sets a setting can't decide for "
+            f"{listing(tests['response'])}; about {needed} {unit} should."
         )
     return (
         f"{scope}, the settings account for at most {percent(tests['effect_high'].max())} of the "

@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import qmc
+from scipy.stats import norm, poisson, qmc
 
 from analysis import disco, disco_factors
 
@@ -46,6 +46,16 @@ NULLS = {
     "3 x 3 x 2, spread grows with a": (
         lambda rng: factorial((3, 3, 2), 5),
         lambda d, noise: 10 * d.a + 5 * d.b + noise * (1 + d.a),
+        ["c", "a × b"],
+    ),
+    "3 x 3 x 2, a 0/1 response": (
+        lambda rng: factorial((3, 3, 2), 50),
+        lambda d, noise: 1.0 * (norm.cdf(noise) < 0.1 + 0.25 * d.a + 0.15 * d.b),
+        ["c", "a × b"],
+    ),
+    "3 x 3 x 2, a count": (
+        lambda rng: factorial((3, 3, 2), 50),
+        lambda d, noise: poisson.ppf(norm.cdf(noise), 1 + 3 * d.a + 2 * d.b),
         ["c", "a × b"],
     ),
     "100 points": (
@@ -147,6 +157,11 @@ def test_terms_that_the_design_cannot_test_say_why():
     assert "too few runs" in square.loc["a × b", "permuted"]
     twins = analysed(factorial((3, 3), 5).eval("c = 2 * a"), rng.normal(size=45))
     assert twins.loc[["a", "c"], "permuted"].str.contains("confounds").all()
+
+
+def test_ten_scattered_points_are_binned():
+    design = hypercube(np.random.default_rng(9), 10)[["a"]]
+    assert found(analysed(design, design.a)) == ["a"]
 
 
 def test_odd_names_gaps_and_constant_factors():

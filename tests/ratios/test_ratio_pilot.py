@@ -77,7 +77,7 @@ def test_a_block_is_one_point_and_replicate_in_every_setting(crossed):
 
 def test_too_few_replicates_give_the_number_needed(crossed):
     assert crossed.verdict == "inconclusive"
-    assert f"about {crossed.tests['replicates_needed'][0]} should" in crossed.decision
+    assert f"about {crossed.tests['replicates_needed'][0]} data sets should" in crossed.decision
 
 
 def test_more_replicates_reuse_the_stored_ones(tmp_path):
