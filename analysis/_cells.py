@@ -9,7 +9,7 @@ from scipy import special
 
 from ._columns import names, require
 from ._means import Codes, Floats, check_level, group_moments
-from ._paired import codes, first_rows, method_codes
+from ._paired import codes, first_rows, method_codes, stream_codes
 
 _RESULT_COLUMNS = ("method", "measure", "value", "mcse", "low", "high", "count")
 
@@ -29,6 +29,7 @@ class Cells:
     """The rows of a long table, split by the `by` columns and by method.
 
     A cell's independent units are its rows if it has one design point, and else its points.
+    Points that share a stream of random numbers are one unit; if all do, the replicates are.
     """
 
     def __init__(self, table: pd.DataFrame, by: str | Iterable[str], level: float) -> None:
@@ -44,24 +45,39 @@ class Cells:
         self.keys = table[[*by, "method"]].iloc[first].reset_index(drop=True)
         self.size = len(first)
         self.one_point = np.ones(self.size, dtype=bool)
-        self._unit: Codes | None = None  # None where every row is a unit
-        self._cell_of_unit = self.of_row
         if "point" in table and "point" not in by:
             point = codes(table, ["point"])
-            self.one_point[self.of_row[point != point[first][self.of_row]]] = False
-            if not self.one_point.all():
-                unit = np.where(self.one_point[self.of_row], np.arange(len(table)), point)
-                self._unit = pd.factorize(self.of_row * len(table) + unit)[0]
-                self._cell_of_unit = self.of_row[first_rows(self._unit)]
+            self.one_point = self._constant(point, first)
+        if not self.one_point.all():
+            row = np.arange(len(table))
+            point = unit = np.where(self.one_point[self.of_row], row, point)
+            if (stream := stream_codes(table, codes(table, ["point"]))) is not None:
+                replicate = codes(table, ["replicate"] if "replicate" in table else [])
+                shared = np.where(self._constant(stream, first)[self.of_row], replicate, stream)
+                unit = np.where(self.one_point[self.of_row], row, shared)
+            self._points, self._units = self._within_cells(point), self._within_cells(unit)
+
+    def _constant(self, labels: Codes, first: Codes) -> np.ndarray:
+        """Whether each cell's rows all have one label."""
+        return np.bincount(self.of_row, labels != labels[first][self.of_row]) == 0
+
+    def _within_cells(self, labels: Codes) -> tuple[Codes, Codes]:
+        """Each row's group of one label in one cell, and each such group's cell."""
+        groups = pd.factorize(self.of_row * len(labels) + labels)[0]
+        return groups, self.of_row[first_rows(groups)]
 
     def mean(self, values: Floats) -> Estimates:
-        """Each cell's mean of its units' means, skipping NaN."""
+        """Each cell's mean of its points' means, skipping NaN."""
         counts, means, variances = group_moments(values, self.of_row, self.size)
-        units = counts
-        if self._unit is not None:
-            unit_means = group_moments(values, self._unit, len(self._cell_of_unit))[1]
-            units, means, variances = group_moments(unit_means, self._cell_of_unit, self.size)
-        return Estimates(means, np.sqrt(variances / units), counts, units)
+        if self.one_point.all():
+            return Estimates(means, np.sqrt(variances / counts), counts, counts)
+        (point, cell_of_point), (unit, cell_of_unit) = self._points, self._units
+        sizes, point_means, _ = group_moments(values, point, len(cell_of_point))
+        points, means, _ = group_moments(point_means, cell_of_point, self.size)
+        parts = (values - means[self.of_row]) / (sizes[point] * points[self.of_row])
+        rows, unit_means, _ = group_moments(parts, unit, len(cell_of_unit))
+        units, _, variances = group_moments(rows * unit_means, cell_of_unit, self.size)
+        return Estimates(means, np.sqrt(variances * units), counts, units)
 
     def error(self, normal_theory: Floats, influence: Callable[[], Floats]) -> Floats:
         """The published formula at one point; over a mixture of points, the delta method."""

@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from ._means import Floats, design_mean, group_moments, holm
+from ._means import Floats, group_moments, holm
 from ._paired import Paired, contrast_name, first_rows
 from ._points import bin_factor, design_points
 
@@ -76,8 +76,7 @@ class Comparison:
 
     def verdicts(self, rows: Mask, margin: float) -> Conclusions:
         """The verdicts that `pairwise` would give."""
-        points, replicates = self.paired.points[rows], self.paired.replicates[rows]
-        means = [design_mean(w[rows], points, replicates, fixed=self.fixed) for *_, w in self.pairs]
+        means = [self.paired.mean(w, rows, fixed=self.fixed) for *_, w in self.pairs]
         pvalues = holm(np.array([mean.pvalue(margin) for mean in means]))
         found = {}
         for (a, b, _), mean, pvalue in zip(self.pairs, means, pvalues, strict=True):

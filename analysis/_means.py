@@ -66,11 +66,19 @@ class Mean:
         return float(2 * special.stdtr(self.df, -excess / self.error))
 
 
-def design_mean(values: Floats, points: Codes, replicates: Codes, *, fixed: bool = False) -> Mean:
+def design_mean(
+    values: Floats,
+    points: Codes,
+    replicates: Codes,
+    *,
+    streams: Codes | None = None,
+    fixed: bool = False,
+) -> Mean:
     """The mean of the points' means, and its error.
 
-    The error comes from the spread between points, or, if the design is `fixed` or has one
-    point, from the spread between replicates.
+    The error comes from the spread between points, or between `streams`, the groups of points
+    that share their random numbers. If the design is `fixed`, or has one point or one stream, it
+    comes from the spread between replicates.
     """
     present = ~np.isnan(values)
     values, points, replicates = values[present], points[present], replicates[present]
@@ -79,35 +87,55 @@ def design_mean(values: Floats, points: Codes, replicates: Codes, *, fixed: bool
     size = int(used.sum())
     if len(values) < 2:
         return Mean(float(values[0]) if size else np.nan, np.nan, np.nan, size)
-    if fixed or size == 1:
+    mean = float(means[used].mean())
+    several = size if streams is None else np.count_nonzero(np.bincount(streams[present]))
+    if fixed or several == 1:
         variances = np.where(counts > 1, variances, pooled_variance(counts, variances))
-        parts = variances[used] / counts[used] / size**2
-        dfs = np.maximum(counts[used] - 1.0, 1)
+        parts, dfs = variances[used] / counts[used] / size**2, np.maximum(counts[used] - 1.0, 1)
     else:
         parts, dfs = np.array([means[used].var(ddof=1) / size]), np.array([size - 1.0])
-    shared = _shared_noise(values - means[points], counts[points], replicates) / size**2
-    if shared:
-        parts, dfs = np.append(parts, shared), np.append(dfs, counts.max() - 1)
-    variance = parts.sum()
-    df = 1 / np.sum((parts / variance) ** 2 / dfs) if variance > 0 else dfs.sum()  # Satterthwaite
-    return Mean(float(means[used].mean()), float(np.sqrt(variance)), float(df), size, shared)
+    variance, df = _combined(parts, dfs)
+
+    # Each row's part in the error of the mean, as far as its point's replicates can show it.
+    noise = (values - means[points]) / np.sqrt(np.maximum(counts * (counts - 1), 1))[points] / size
+    if streams is None:
+        if shared := _undeclared_sharing(noise, replicates, counts.max() - 1):
+            whole = _combined(np.append(parts, shared), np.append(dfs, counts.max() - 1))
+        else:
+            whole = variance, df
+    elif fixed or several == 1:
+        each, each_df = _stream_noise(noise, streams[present], replicates)
+        unreplicated = np.sum(parts[counts[used] == 1])
+        whole = _combined(np.append(each, unreplicated), np.append(each_df, df))
+    else:
+        sums = np.bincount(streams[present], (values - mean) / counts[points] / size)
+        whole = float(sums @ sums) * several / (several - 1), several - 1.0
+    return Mean(mean, whole[0] ** 0.5, whole[1], size, max(0.0, whole[0] - variance))
 
 
-def _shared_noise(residuals: Floats, counts: Codes, replicates: Codes) -> float:
-    """The summed covariance between the points' means under common random numbers.
+def _combined(parts: Floats, dfs: Floats) -> tuple[float, float]:
+    """A sum of variances, and Satterthwaite's degrees of freedom for it."""
+    total = float(parts.sum())
+    return total, float(1 / np.sum((parts / total) ** 2 / dfs) if total > 0 else dfs.max())
 
-    Noise that all points share cancels from the spread between them, yet stays in their mean.
+
+def _stream_noise(noise: Floats, streams: Codes, replicates: Codes) -> tuple[Floats, Floats]:
+    """Each stream's part in the variance of the mean, and its degrees of freedom."""
+    width = replicates.max() + 1
+    draws, draw = np.unique(streams * width + replicates, return_inverse=True)
+    parts = np.bincount(draws // width, np.bincount(draw, noise) ** 2)
+    return parts, np.maximum(np.bincount(draws // width) - 1.0, 1)
+
+
+def _undeclared_sharing(noise: Floats, replicates: Codes, df: int) -> float:
+    """The variance that points add by sharing one seed for each replicate, if clearly they do.
+
+    Such noise cancels from the spread between points, yet stays in their mean.
     """
-    replicated = counts > 1
-    terms = residuals[replicated] / np.sqrt(counts[replicated] * (counts[replicated] - 1.0))
-    if not terms.any():
-        return 0.0
-    df = counts.max() - 1.0
-    separate = np.sum(terms**2)
-    together = np.sum(np.bincount(replicates[replicated], terms) ** 2)
-    if special.chdtrc(df, df * together / separate) >= _SHARED_NOISE_LEVEL:
-        return 0.0
-    return float(together - separate)
+    sums = np.bincount(replicates, noise)
+    together, separate = float(sums @ sums), float(noise @ noise)
+    clear = separate > 0 and special.chdtrc(df, df * together / separate) < _SHARED_NOISE_LEVEL
+    return together - separate if clear else 0.0
 
 
 def holm(pvalues: Floats) -> Floats:

@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from ._columns import names, numbers, require
-from ._means import Codes, Floats
+from ._means import Codes, Floats, Mean, design_mean
 
 
 def codes(table: pd.DataFrame, columns: list[str]) -> Codes:
@@ -27,6 +27,14 @@ def first_rows(groups: Codes) -> Codes:
     first = np.full(groups.max(initial=-1) + 1, len(groups))
     np.minimum.at(first, groups, np.arange(len(groups)))
     return first
+
+
+def stream_codes(table: pd.DataFrame, points: Codes) -> Codes | None:
+    """Each row's stream of random numbers; None unless some points share one."""
+    if "stream" not in table:
+        return None
+    streams = codes(table, ["stream"])
+    return streams if streams.max(initial=0) < points.max(initial=0) else None
 
 
 def method_codes(table: pd.DataFrame) -> tuple[Codes, list[Hashable]]:
@@ -55,6 +63,7 @@ class Paired:
     values: Floats
     points: Codes
     replicates: Codes
+    streams: Codes | None  # the groups of points that share random numbers, if any do
 
     @classmethod
     def of(cls, table: pd.DataFrame, metric: str, keep: str | Iterable[str] = ()) -> Self:
@@ -75,7 +84,7 @@ class Paired:
             )
         values = np.full((dataset.max() + 1, len(methods)), np.nan)
         values[dataset, method] = numbers(table, metric)
-        columns = [name for name in ("point", "replicate") if name in table]
+        columns = [name for name in ("point", "replicate", "stream") if name in table]
         columns = list(dict.fromkeys(columns + keep))
         first = first_rows(dataset)
         datasets = table[columns].iloc[first].reset_index(drop=True)
@@ -86,7 +95,15 @@ class Paired:
                     f"Column {name!r} differs between the methods of one data set, so it is no "
                     "factor. Name only columns that describe the data set."
                 )
-        return cls(datasets, methods, values, codes(datasets, point), codes(datasets, replicate))
+        points, replicates = codes(datasets, point), codes(datasets, replicate)
+        return cls(datasets, methods, values, points, replicates, stream_codes(datasets, points))
+
+    def mean(self, values: Floats, rows: Any = slice(None), *, fixed: bool = False) -> Mean:
+        """The design's mean of a value for each data set, over some of the data sets."""
+        streams = None if self.streams is None else self.streams[rows]
+        return design_mean(
+            values[rows], self.points[rows], self.replicates[rows], streams=streams, fixed=fixed
+        )
 
     def pairs(self) -> Iterator[tuple[Hashable, Hashable, Floats]]:
         """A, B and W_AB for each pair of methods, the later minus the earlier."""
@@ -102,6 +119,11 @@ class Paired:
             )
         if (np.sum(~np.isnan(self.values), axis=1) < 2).all():
             raise ValueError("No data set has a value for two methods, so none can be compared.")
+        if self.streams is not None and not (self.streams.any() or self.replicates.any()):
+            raise ValueError(
+                "All points share one draw of random numbers, so the noise can't be measured. "
+                "Add replicates."
+            )
 
     def require_replicates(self) -> None:
         """Refuse a table in which the noise at a point can't be measured."""

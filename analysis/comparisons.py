@@ -1,21 +1,22 @@
 """Paired differences between methods, and the replicates that a wanted precision takes."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from ._columns import names
-from ._means import Floats, check_level, design_mean, group_moments, holm, pooled_variance
+from ._means import Floats, check_level, group_moments, holm, pooled_variance
 from ._paired import Paired, codes, contrast_name
 
 
 def contrasts(table: pd.DataFrame, metric: str, *, keep: str | Iterable[str] = ()) -> pd.DataFrame:
     """W_AB = metric_A − metric_B on each data set, for each pair of methods.
 
-    The result has a row for each data set: `point`, `replicate`, the `keep` columns, and a
-    column "A − B" for each pair, where A appears later in the table than B. A difference is NaN
-    where either method has no value. Without a `point` column, `keep` identifies the points.
+    The result has a row for each data set: `point`, `replicate`, any `stream`, the `keep` columns,
+    and a column "A − B" for each pair, where A appears later in the table than B. A difference is
+    NaN where either method has no value. Without a `point` column, `keep` identifies the points.
 
     >>> table = pd.DataFrame({"replicate": [0, 0, 1, 1], "method": ["ridge", "lasso"] * 2,
     ...                       "mse": [1.0, 1.5, 2.0, 1.75]})
@@ -48,9 +49,10 @@ def pairwise(
 
     `mean` is the mean over design points of each point's mean W_AB. Rows that share a point are
     not independent, so `mcse` is the SD of the points' means over √points, with a t interval
-    (`low`, `high`) and test; with one point, the replicates take the points' place. `win_rate` is
-    the share of data sets on which A is better, a tie counting half. `better` names the winner
-    where `pvalue_holm` is below 1 − `level`, and is missing otherwise.
+    (`low`, `high`) and test. Points with the same `stream` share their random numbers and count as
+    one unit; with one point or one stream, the replicates are the units. `win_rate` is the share
+    of data sets on which A is better, a tie counting half. `better` names the winner where
+    `pvalue_holm` is below 1 − `level`, and is missing otherwise.
 
     `margin` tests whether the mean differs from zero by more than that much. `cluster` names the
     columns whose values make one independent unit, in place of `point`. `fixed_design=True` asks
@@ -68,7 +70,8 @@ def pairwise(
         raise ValueError(f"margin must be 0 or more, in the metric's units, not {margin!r}.")
     paired = Paired.of(table, metric, () if cluster is None else cluster)
     paired.require_pairs()
-    points = paired.points if cluster is None else codes(paired.datasets, names(cluster))
+    if cluster is not None:
+        paired = replace(paired, points=codes(paired.datasets, names(cluster)), streams=None)
     if fixed_design:
         if cluster is not None and "point" in table:
             raise ValueError("A fixed design's units are its replicates, so drop cluster.")
@@ -76,7 +79,7 @@ def pairwise(
     sign = 1 if higher_is_better else -1
     rows = []
     for a, b, differences in paired.pairs():
-        mean = design_mean(differences, points, paired.replicates, fixed=fixed_design)
+        mean = paired.mean(differences, fixed=fixed_design)
         low, high = mean.interval(level)
         present = pd.Series(differences).dropna()
         rows.append(
@@ -127,7 +130,8 @@ def replicates_needed(table: pd.DataFrame, metric: str, mcse: float) -> pd.DataF
     for name, kind, values in series:
         counts, means, variances = group_moments(values, paired.points)
         between = pd.Series(means).var()
-        replicated = (counts > 1).any()
+        replicated, mean = (counts > 1).any(), paired.mean(values)
+        sampled = mean.points > 1 and (paired.streams is None or paired.streams.any())
         rows.append(
             {
                 "name": name,
@@ -136,7 +140,7 @@ def replicates_needed(table: pd.DataFrame, metric: str, mcse: float) -> pd.DataF
                 "basis": "within points" if replicated else "across points",
                 "worst": np.nanmax(variances) if replicated else between,
                 "typical": pooled_variance(counts, variances) if replicated else between,
-                "between": between,
+                "between": mean.error**2 * mean.points if sampled else np.nan,
             }
         )
     pilot = pd.DataFrame(rows)

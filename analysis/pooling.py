@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ._columns import names, require
-from ._means import Codes, Floats, design_mean, group_moments, pooled_variance
+from ._means import Codes, Floats, group_moments, pooled_variance
 from ._paired import Paired, contrast_name, first_rows
 from ._points import design_points
 from .meta import MetaAnalysis, pool
@@ -76,7 +76,7 @@ def pool_contrast(
         points = sum(run.mean.points for run in read.values())
         variance = sum(run.mean.shared * (run.mean.points / points) ** 2 for run in read.values())
         if variance:
-            shared = variance, max(int(run.counts.max()) for run in read.values()) - 1
+            shared = variance, min(run.shared_df for run in read.values() if run.mean.shared)
     studies, values = (pd.concat(frames, ignore_index=True) for frames in zip(*parts, strict=True))
     return pool(
         studies,
@@ -122,10 +122,26 @@ class _Run:
         paired.require_pairs()
         self.values = paired.values[:, [paired.methods.index(a), paired.methods.index(b)]]
         self.differences = self.values[:, 0] - self.values[:, 1]
+        self.paired, self.seed = paired, None if run is table else getattr(run, "seed", None)
         self.points: Codes = paired.points
         self.design = paired.datasets.iloc[first_rows(self.points)].reset_index(drop=True)
         self.counts, self.means, self.variances = group_moments(self.differences, self.points)
-        self.mean = design_mean(self.differences, self.points, paired.replicates)
+        self.mean = paired.mean(self.differences)
+
+    @property
+    def shared_df(self) -> float:
+        """The degrees of freedom of the error that common random numbers add."""
+        return self.counts.max() - 1.0 if self.paired.streams is None else self.mean.df
+
+    def marks(self) -> list[tuple[Any, ...]]:
+        """What this run would have in common with another only by sharing its random numbers."""
+        ids = self.design.get("stream", self.design.get("point", []))
+        marks = [("seed", self.seed, stream) for stream in ids if self.seed is not None]
+        # Results with many digits, which never repeat within a run, don't match by chance.
+        values = pd.DataFrame(self.values).dropna()
+        if not values.duplicated().any():
+            marks += values[values[0] != values[0].round(8)].itertuples(index=False, name=None)
+        return marks
 
     def as_one_study(self, label: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         study = {"label": label, "effect": self.mean.value, "variance": self.mean.error**2}
@@ -140,6 +156,13 @@ class _Run:
     def as_points(self, prefix: str, rng: Any) -> tuple[pd.DataFrame, pd.DataFrame]:
         if np.sum(self.counts > 0) < 2 and not prefix:
             raise ValueError("The run has one design point, so there is nothing to pool.")
+        if self.paired.streams is not None:
+            for name in self.moderators:
+                if self.design.groupby("stream")[name].nunique().max() == 1:
+                    raise ValueError(
+                        f"Points with the same {name!r} share their random numbers, so its slope "
+                        "would look too certain. Pool the rows of one point from each stream."
+                    )
         variances, source = self._noise(rng)
         if not np.nanmax(np.sqrt(variances)) > 1e-14 * np.nanmax(np.abs(self.values)):
             raise ValueError("The difference has no noise, so the points can't be weighted.")
@@ -175,7 +198,7 @@ class _Run:
         from ._surrogate import fit_surrogate
 
         name = "the difference"
-        table = self.design[self.factors].iloc[self.points].assign(**{name: self.differences})
+        table = self.paired.datasets.assign(**{name: self.differences})
         points = design_points(table, name, self.factors)
         points.require_variation()
         held_out = fit_surrogate(points, np.random.default_rng(rng)).held_out
@@ -196,19 +219,14 @@ class _Run:
 
 
 def _refuse_shared_datasets(runs: dict[str, _Run]) -> None:
-    """Runs with one seed and the same points hold the same data, which must count once."""
+    """Runs with one seed draw the same random numbers at the same point."""
     if len(runs) < 2:
         return
-    # Only results with many digits, which never repeat within a run, can be told from a
-    # chance match.
-    frames = []
+    holder: dict[tuple[Any, ...], str] = {}
     for label, run in runs.items():
-        frame = pd.DataFrame(run.values, columns=["a", "b"]).dropna()
-        if not frame.duplicated().any():
-            frames.append(frame[frame["a"] != frame["a"].round(8)].assign(run=label))
-    if frames and (twice := (rows := pd.concat(frames)).duplicated(["a", "b"], keep=False)).any():
-        first, second = rows.loc[twice, "run"].unique()[:2]
-        raise ValueError(
-            f"{first} and {second} hold the same data sets, which would count twice. Give each "
-            "run its own seed, or pass only the larger one."
-        )
+        for mark in run.marks():
+            if holder.setdefault(mark, label) != label:
+                raise ValueError(
+                    f"{holder[mark]} and {label} share random numbers or data sets, which would "
+                    "count twice. Give each run its own seed, or pass only one of them."
+                )

@@ -55,12 +55,16 @@ def discover_ratios(
     check_level(level)
     if not 0 < margin < 1:
         raise ValueError(f"margin is a share of a pair's effect, between 0 and 1, not {margin!r}.")
+    generator = np.random.default_rng(rng)
+    if "stream" in table:  # of the points that share a draw of random numbers, one is kept
+        draw = [name for name in ("stream", "replicate", "method") if name in table]
+        table = table.sample(frac=1, random_state=generator).drop_duplicates(draw)
     points = design_points(table, response, factors)
     points.require_variation()
     scales = {scale.name: scale for scale in varying_scales(points.factors)}
     candidates = _candidates(scales, pairs)
     design, values = _independent_rows(points)
-    sample = np.random.default_rng(rng).permutation(len(values))[:_SEARCH_ROWS]
+    sample = generator.permutation(len(values))[:_SEARCH_ROWS]
     rows = []
     for a, b in candidates:
         others = [scale for name, scale in scales.items() if name not in (a, b)]
@@ -159,8 +163,8 @@ def _independent_rows(points: Points) -> tuple[pd.DataFrame, Floats]:
     means = pd.Series(points.values).groupby(points.index * batches + batch).mean()
     if len(means) < _FEWEST_ROWS:
         raise ValueError(
-            f"Looking for ratios takes at least {_FEWEST_ROWS} design points, or a replicated "
-            f"factorial with as many data sets; there are {len(means)}."
+            f"Looking for ratios takes at least {_FEWEST_ROWS} design points with their own "
+            f"random numbers, or a factorial with as many data sets; there are {len(means)}."
         )
     if np.ptp(means) == 0:
         raise ValueError(f"{points.response!r} has the same mean at every point.")

@@ -25,6 +25,7 @@ def run(rng: np.random.Generator, quick: bool) -> Iterator[Measurement]:
         yield _performance(table)
     for studies in (15,) if quick else (15, 600):
         yield from _meta(rng, studies)
+    yield _bcg()
     seconds = {}
     for points in (400, 2000) if quick else (400, 10_000, 100_000):
         table, exponent = _hypercube(rng, points)
@@ -162,6 +163,23 @@ def _meta(rng: np.random.Generator, studies: int) -> Iterator[Measurement]:
         yield _beside(
             work, f"{studies} studies", ours, "metafor", theirs, np.abs(se - np.array(errors)).max()
         )
+
+
+def _bcg() -> Measurement:
+    answer = run_r(
+        """library(metafor)
+        d <- escalc("RR", ai = tpos, bi = tneg, ci = cpos, di = cneg, data = dat.bcg)
+        m <- rma(yi, vi, data = d, test = "adhoc")
+        result <- c(d$yi, d$vi, m$b, m$se, m$tau2)"""
+    )
+    seconds, pooled = timed(lambda: analysis.meta_analysis(*answer[:-3].reshape(2, -1)))
+    ours = pooled.estimate, pooled.se, pooled.tau2
+    shown = "estimate {:.4f}, SE {:.4f}, τ² {:.4f}".format(*ours)
+    met = bool(np.allclose(ours, answer[-3:], rtol=0, atol=5e-5))
+    target = "metafor's values"
+    return Measurement(
+        "meta_analysis", "BCG trials", seconds, accuracy=shown, target=target, met=met
+    )
 
 
 def _others(rng: np.random.Generator, points: int) -> Iterator[Measurement]:

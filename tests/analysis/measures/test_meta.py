@@ -148,7 +148,11 @@ def test_several_runs_are_one_study_each(make_run):
 def test_runs_that_cannot_be_pooled_are_refused(make_run):
     table = make_run(np.random.default_rng(4).normal(size=(5, 4)))
     for runs, message in [
-        ([table, table[table["replicate"] < 2]], "run 1 and run 2 hold the same data sets"),
+        ([table, table[table["replicate"] < 2]], "run 1 and run 2 share random numbers"),
+        (
+            [SimpleNamespace(table=table.assign(mse=table["mse"] * k), seed=0) for k in (1, 2)],
+            "own seed",
+        ),
         ([table, table[table["method"] == "ridge"]], "run 2: There is no method '<b>'"),
         (table[:8], "one design point"),
         (table.assign(mse=1.0), "no noise"),
