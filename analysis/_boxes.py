@@ -30,7 +30,7 @@ _SLICES = 100
 # mean inside. Zero would find the change of sign itself, but wander where the methods tie.
 _POWER = 0.2
 _PROMISING = 2.5  # the t value that makes a box worth scoring
-_NEEDED = 3.5  # the t value by which a bound must separate the box from what it cuts off
+_NEEDED = 4.0  # the t value by which a bound must separate the box from what it cuts off
 
 
 @dataclass(frozen=True)
@@ -86,14 +86,14 @@ def best_box(cuts: list[Cuts], codes: Codes, values: Floats) -> tuple[Condition,
     if len(values) < _MIN_VALUES:
         return None
     search = _Search(cuts, codes, values)
-    boxes = [search.from_factor(factor) for factor in search.starts()]
-    box = max(boxes, key=search.score)
-    inside = values[search.inside(box)]
-    if len(inside) < _MIN_VALUES or inside.sum() <= _PROMISING * np.sqrt(
-        len(inside) * inside.var()
-    ):
+    box = search.grow(search.core())
+    if not _is_positive(values[search.inside(box)], _PROMISING):
         return None
     return tuple(bound for factor in sorted(box) for bound in cuts[factor].conditions(box[factor]))
+
+
+def _is_positive(values: Floats, t: float) -> bool:
+    return len(values) > 1 and values.sum() > t * np.sqrt(len(values) * values.var())
 
 
 @dataclass(frozen=True)
@@ -108,22 +108,21 @@ class _Search:
             inside &= box[factor][self.codes[factor]]
         return inside
 
-    def score(self, box: Box) -> float:
-        inside = self.values[self.inside(box)]
-        return inside.sum() / max(len(inside), 1) ** _POWER
-
-    def starts(self) -> Codes:
-        """The few factors that best isolate high values on their own."""
+    def core(self) -> Box:
+        """The box that stands highest above the average, where a small region shows first."""
         centred = self.values - self.values.mean()
-        scores = [self._best_range({}, factor, centred, 0.5)[0] for factor in range(len(self.cuts))]
-        return np.argsort(scores)[::-1][:4]
+        alone = [self._best_range({}, factor, centred, 0.5) for factor in range(len(self.cuts))]
+        starts = sorted(range(len(alone)), key=lambda factor: -alone[factor][0])[:4]
+        boxes = [self._climb({factor: alone[factor][1]}, centred, 0.5) for factor in starts]
+        insides = [centred[self.inside(box)] for box in boxes]
+        return self._prune(boxes[np.argmax([each.sum() / np.sqrt(len(each)) for each in insides])])
 
-    def from_factor(self, factor: int) -> Box:
-        # A small box shows first as values above the average, long before they are positive.
-        centred = self.values - self.values.mean()
-        box = {factor: self._best_range({}, factor, centred, 0.5)[1]}
-        box = self._prune(self._climb(box, centred, 0.5))
-        return self._prune(self._climb(box, self.values, _POWER))
+    def grow(self, core: Box) -> Box:
+        """Move the bounds to where the values change sign, if the data show such a place."""
+        grown = self._prune(self._climb(core, self.values, _POWER))
+        before, after = self.inside(core), self.inside(grown)
+        gain = np.concatenate([self.values[after & ~before], -self.values[before & ~after]])
+        return grown if _is_positive(gain, _NEEDED) else core
 
     def _climb(self, box: Box, values: Floats, power: float) -> Box:
         """Change one factor's range at a time, for as long as that raises the score."""

@@ -25,6 +25,7 @@ class PartialVariances:
     values: Floats
     influence: Floats  # a row for each of the table's; a value errs by its column's mean
     lacking: Floats  # about how much the values leave out
+    recovered: float  # the part of the whole that the surrogate's predictions miss
 
 
 def partial_variances(surrogate: Surrogate, residuals: Floats) -> PartialVariances:
@@ -42,6 +43,10 @@ def partial_variances(surrogate: Surrogate, residuals: Floats) -> PartialVarianc
     involved = terms > 0
     alone = involved & (involved.sum(axis=1, keepdims=True) == 1)
     groups = np.column_stack([alone, involved, involved.any(axis=1)]).astype(float)
+    whole = surrogate.parts([groups[at, -1:] for at in by_fold])[:, 0]
+    predicted = (
+        np.mean(coefficients**2 @ groups[:, -1]) + 2 * points.by_point(whole * residuals).mean()
+    )
     likely_groups = groups[is_likely]
     groups[is_likely] = 0
 
@@ -64,7 +69,7 @@ def partial_variances(surrogate: Surrogate, residuals: Floats) -> PartialVarianc
     small = np.maximum((unselected * (corrections**2 - sampling)) @ likely_groups, 0)
     unsteady = len(fits) * coefficients.var(axis=0) @ groups
     influence = 2 * (likely_parts[points.index] + other_parts) * residuals[:, None]
-    return PartialVariances(values, influence, small + unsteady)
+    return PartialVariances(values, influence, small + unsteady, max(values[-1] - predicted, 0.0))
 
 
 def _likely_terms(surrogate: Surrogate) -> Codes:

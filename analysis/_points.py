@@ -222,19 +222,18 @@ def bin_factor(
     else:
         which = np.minimum((scale.to_unit(column) * bins + 1e-9).astype(np.intp), bins - 1)
         edges = scale.from_unit(np.linspace(0, 1, bins + 1))
-        low, high, ends = edges[:-1], edges[1:], number_labels(edges)
+        low, high, ends = edges[:-1], edges[1:], number_labels(edges, 2)
         center = scale.from_unit((np.arange(bins) + 0.5) / bins)
         labels = [f"{ends[bin]} to {ends[bin + 1]}" for bin in range(bins)]
     described = {"label": labels, "center": center, "bin_low": low, "bin_high": high}
     return which, pd.DataFrame({**described, "scale": scale.kind})
 
 
-def number_labels(values: Floats) -> list[str]:
-    """Short labels, with as many digits as it takes to tell the values apart."""
-    for digits in range(3, 18):
-        labels = [
-            f"{x:.0f}" if 100 <= abs(x) < 1e7 and digits == 3 else f"{x:.{digits}g}" for x in values
-        ]
-        if len(set(labels)) == len(labels):
-            break
-    return labels
+def number_labels(values: Floats, digits: int = 4) -> list[str]:
+    """Labels of so many significant digits, or as many more as it takes to tell them apart."""
+    labels = [
+        f"{x:.0f}" if 10**digits <= abs(x) < 1e7 else f"{float(f'{x:.{digits}g}'):.12g}"
+        for x in values
+    ]
+    apart = len(set(labels)) == len(labels) or digits > 12
+    return labels if apart else number_labels(values, digits + 1)

@@ -119,8 +119,7 @@ def winner_map(
         name: bins or (10 if points.on_grid or levels[name] <= 10 else fitting) for name in (x, y)
     }
     cells = _crossed(points, sizes)
-    if not points.on_grid:
-        cells["se"] = _cautious_errors(cells)
+    cells["se"] = _cautious_errors(cells)
     tested = int(cells["se"].notna().sum())
     if not tested:
         raise ValueError(f"No cell over {x!r} and {y!r} has two values, so none can be decided.")
@@ -177,15 +176,16 @@ def _cautious_errors(cells: pd.DataFrame) -> Floats:
     shape = (cells["x_bin"].nunique(), cells["y_bin"].nunique())
     variance = (cells["se"] ** 2 * cells["points"]).to_numpy().reshape(shape)
     around = ndimage.generic_filter(
-        variance, _mean_of_present, size=3, mode="constant", cval=np.nan
+        variance, _median_of_present, size=3, mode="constant", cval=np.nan
     )
-    floor = np.sqrt(around.ravel() / cells["points"].clip(lower=1))
+    # A cell that is far quieter than its neighbours really is quieter.
+    floor = np.sqrt(np.minimum(around, 4 * variance).ravel() / cells["points"].clip(lower=1))
     return np.where(cells["df"] < _TRUSTED_DF, np.maximum(cells["se"], floor), cells["se"])
 
 
-def _mean_of_present(values: Floats) -> float:
+def _median_of_present(values: Floats) -> float:
     present = values[~np.isnan(values)]
-    return present.mean() if len(present) else np.nan
+    return float(np.median(present)) if len(present) else np.nan
 
 
 def _with_interval(cells: pd.DataFrame, level: float) -> pd.DataFrame:

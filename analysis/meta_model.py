@@ -44,30 +44,35 @@ def anova(table: pd.DataFrame, response: str, factors: str | Iterable[str]) -> p
     model, columns = _richest_model(points, bases)
     fit = OLS(points.means - points.means.mean(), columns, hasconst=True).fit(method="qr")
     inverse = fit.normalized_cov_params
-    from_replicates = points.on_grid and (
-        len(points) == points.cells or len(points) - len(inverse) < 4
-    )
-    from_replicates |= len(points) == len(inverse)
+    spare = len(points) - len(inverse)
+    # In a full factorial, what the model leaves out can't leak into its terms. Elsewhere it can,
+    # so there it counts as error.
+    from_replicates = not spare or (points.on_grid and (len(points) == points.cells or spare < 4))
     if from_replicates:
         noise = points.variances / points.counts
-        df_error = noise.sum() ** 2 / (np.sum(noise**2 / np.maximum(points.counts - 1, 1)) or 1)
     else:
         leverage = np.einsum("ij,ij->i", columns @ inverse, columns)
-        noise, df_error = fit.resid**2 / np.maximum(1 - leverage, 1e-3), len(points) - len(inverse)
-    # Rounding error is no evidence of an effect.
-    noise = np.maximum(noise, 1e-20 * np.mean(points.values**2))
+        noise = fit.resid**2 / np.maximum(1 - leverage, 1e-3)
+    rounding = 1e-26 * np.mean(points.values**2)  # no evidence of an effect, even without noise
+    noise = np.maximum(noise, rounding)
 
     rows, start, weight = [], 1, points.counts.mean()
     for involved, degrees in model.items():
         block = slice(start, start := start + len(degrees))
         root = linalg.cholesky(inverse[block, block], lower=True)
+        # Orthonormal columns that span what this term adds to the others.
         directions = columns @ linalg.solve_triangular(root, inverse[block], lower=True).T
         squares = np.sum(linalg.solve_triangular(root, fit.params[block], lower=True) ** 2)
-        spread = (directions.T * noise) @ directions
-        expected = np.trace(spread)
-        df, df_term = max(df_error, 1), expected**2 / np.sum(spread**2)
-        if from_replicates and (shared := _shared_noise(points, directions, expected, df_term)):
-            expected, df = shared
+        parts = np.einsum("ij,ij->i", directions, directions) * noise
+        expected = parts.sum()
+        df_term = 1 / np.sum(((directions.T * noise) @ directions / expected) ** 2)
+        if from_replicates:
+            df = 1 / np.sum((parts / expected) ** 2 / np.maximum(points.counts - 1, 1))
+            expected, df = _shared_noise(points, directions, expected, df_term) or (expected, df)
+        else:
+            # A term that rests on a few noisy points has a less certain error than the whole fit.
+            df = spare * min(1, 3 / (len(points) * np.sum((parts / expected) ** 2)))
+        expected = max(expected, rounding)
         first, *second = (bases[factor].scale.name for factor in involved)
         rows.append(
             {
@@ -114,7 +119,7 @@ def _shared_noise(
     by_replicate = sparse.csr_array((deviations, (points.replicates, points.index))) @ directions
     together, df = np.sum(by_replicate**2), df_term * (points.counts.max() - 1)
     if not 0.0005 < special.chdtr(df, df * together / expected) < 0.995 and counts.min() > 1:
-        return max(together, 1e-12 * expected), df
+        return together, df
     return None
 
 

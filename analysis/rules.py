@@ -88,8 +88,8 @@ def _propose(
     cuts = [Cuts.of(scale, points.factors) for scale in varying_scales(points.factors)]
     codes = np.array([cut.codes[index] for cut in cuts])
     # A few huge differences must not draw the box round themselves.
-    cap = np.quantile(np.abs(values[values != 0]), 0.9) if values.any() else 0.0
-    values = np.clip(values, -cap, cap)
+    usual = np.quantile(np.abs(values[values != 0]), 0.9) if values.any() else 1.0
+    values = np.arcsinh(values / usual)
     common = 1 if np.sign(values).sum() >= 0 else -1
     left, boxes = np.ones(len(values), dtype=bool), []
     for sign, room in ((-common, limit - 1), (common, limit)):

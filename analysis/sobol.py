@@ -91,14 +91,14 @@ def sensitivity(
     else:
         missed = boosting_gain(surrogate, residuals, generator)
     predicted, signal = variance - error, partial.values[-1]
-    missed = np.clip(max(missed, signal - predicted), 0, error)
-    unassigned = max(predicted + missed - signal, 0)
+    missed = np.clip(max(missed, partial.recovered), 0, error)
+    unassigned = max(missed - partial.recovered, 0)
     r2 = float(predicted / variance)
 
     evident = signal > 2 * points.mean_of(slice(None), partial.influence[:, -1]).error
     poor = (
-        f"The surrogate is too poor for Sobol indices: it predicts {max(r2, 0):.0%} of the variance "
-        f"of {response!r} on held-out data"
+        f"The surrogate is too poor for Sobol indices: it predicts {max(r2, 0):.0%} of the "
+        f"variance of {response!r} on held-out data"
     )
     if not evident or (r2 < MIN_R2 and not points.replicated):
         raise ValueError(

@@ -48,7 +48,7 @@ def plot_winner_map(cells: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
             ticks, labels = np.arange(len(bins)) + 0.5, bins[f"{prefix}label"].tolist()
         else:
             ticks = np.arange(0, len(bins) + 1, 1 + (len(bins) > 6))
-            labels = number_labels(np.append(low, high[-1])[ticks])
+            labels = number_labels(np.append(low, high[-1])[ticks], 2)
         slanted = (
             {"rotation": 30, "ha": "right"} if prefix == "x_" and len("".join(labels)) > 32 else {}
         )
