@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--metric", "--metrics", **_NAMES, help="the metrics to analyse (default for a run: all)")
     for way in ("lower", "higher"):
         purpose = f"{way} values of these metrics are better; with no name, of all"
-        add(f"--{way}-is-better", **_NAMES | {"nargs": "*"}, help=purpose)
+        add(f"--{way}-is-better", nargs="*", action="extend", metavar="NAME", help=purpose)
     add("--at", nargs="+", type=_setting, metavar="FACTOR=VALUE", help="recommend a method here")
     add("--seed", type=int, default=0, help="for permutations and data splits (default: 0)")
 

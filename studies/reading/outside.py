@@ -20,7 +20,8 @@ _REPLICATES = (
     *("replicate", "replication", "repetition", "rep", "dataset", "data_set"),
     *("iteration", "iter", "sim", "simulation", "run", "trial", "seed"),
 )
-_OURS = ("point", "replicate", "method", "seconds", "warning", "error", "at_grid_end_")
+RESERVED = ("point", "replicate", "stream", "method", "seconds", "warning", "error", "at_grid_end_")
+PAIRED_BY_ORDER = "paired by the order of each method's rows"
 _MOST_METHODS = 50
 
 
@@ -61,7 +62,7 @@ def read_results(
     if twice := [name for name in roles if roles.count(name) > 1]:
         raise ValueError(f"Column {twice[0]!r} is given two roles. Give it one.")
     named = set(map(folded, roles))
-    usual = [name for name in dict.fromkeys(_OURS + _REPLICATES) if name not in named]
+    usual = [name for name in dict.fromkeys(RESERVED + _REPLICATES) if name not in named]
     if isinstance(source, pd.DataFrame):
         table = source.reset_index(drop=source.index.names == [None])
         table, notes = respelt(table, roles + usual), {}
@@ -92,11 +93,12 @@ def read_results(
     notes["columns not used"] = listing(unused, most=20)
 
     # A factor or metric can't take the name of one of our own columns.
-    spelt = {name: name.title() if name in _OURS else name for name in factors + metrics + keep}
+    spelt = {name: name.title() if name in RESERVED else name for name in factors + metrics + keep}
     columns = {
         "point": table["point"] if has_points and table["point"].nunique() > point.max() else point,
         "replicate": replicates,
         "method": methods,
+        **({"stream": table["stream"]} if has_points and "stream" in found else {}),
         **{spelt[name]: _levels(table[name]) for name in factors},
         **{spelt[name]: _measured(table[name]) for name in metrics + keep},
     }
@@ -126,7 +128,14 @@ def _lengthened(
             name = re.escape(metric)
             pattern = rf"{name} ?[(\[](.+)[)\]]|{name}[_.:\- ]+(.+)|(.+?)[_.:\- ]+{name}"
             if match := re.fullmatch(pattern, str(column), re.IGNORECASE):
-                sources.setdefault(match[match.lastindex or 1], {})[metric] = column
+                method = match[match.lastindex or 1]
+                method = next(
+                    (known for known in sources if folded(known) == folded(method)), method
+                )
+                if sources.setdefault(method, {}).setdefault(metric, column) != column:
+                    raise ValueError(
+                        f"Two columns hold the {metric} of {method}. Rename {column!r}."
+                    )
                 break
     require(table, [m for m in metrics if not any(m in found for found in sources.values())])
     shared = table.drop(columns=[column for found in sources.values() for column in found.values()])
@@ -198,7 +207,7 @@ def _replicates(
     keys = pd.DataFrame({"point": point, "method": methods})
     if not identifiers:
         order = keys.groupby(["point", "method"]).cumcount()
-        return order, "paired by the order of each method's rows" if order.any() else ""
+        return order, PAIRED_BY_ORDER if order.any() else ""
     # A later candidate, such as each method's own seed, must not split a data set.
     for count in range(1, len(identifiers) + 1):
         used = identifiers[:count]
@@ -214,7 +223,9 @@ def _replicates(
         and 2 * table[name].nunique() <= len(table)
         and keys.assign(other=table[name]).duplicated().sum() < repeated.sum()
     ]
-    mend = f"Is a factor missing, such as {listing(apart)}?" if apart else "Remove repeated rows."
+    mend = "Remove repeated rows, or add the column that tells them apart."
+    if apart:
+        mend = f"Is a factor missing, such as {listing(apart)}?"
     raise ValueError(
         f"Data row {repeated.argmax() + 1} has the same factors, method and {listing(used)} as an "
         f"earlier row. {mend}"

@@ -82,7 +82,7 @@ def folded(name: object) -> str:
 
 def respelt(table: pd.DataFrame, wanted: list[str]) -> pd.DataFrame:
     """Spell columns as `wanted` does, where only the letter case differs."""
-    renamed = {}
+    renamed: dict[str, str] = {}
     for name in wanted:
         if name not in table.columns:
             alike = [c for c in table.columns if folded(c) == folded(name) and c not in wanted]

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +12,14 @@ import pandas as pd
 
 from analysis._columns import names, require
 
+from ..reading.outside import RESERVED
 from ..reading.tables import folded
 from ..results import Results
-from .formats import counted, listing, number
+from .formats import number
 from .page import Report, page_path
+from .sections.account import add_caveats, add_methods, design_of
 from .sections.comparison import add_comparison
-from .sections.draft import Draft, Subject, attempt, is_grid
+from .sections.draft import Draft, Subject, attempt
 from .sections.influence import add_influence, add_main_effects
 from .sections.performance import add_performance
 from .sections.ratios import add_ratios
@@ -96,15 +97,16 @@ def build_report(
     table = _with_elements(table, names(metrics))
     metrics = _spelt(table, metrics)
     factors = _spelt(table, results.factors if factors is None else factors)
-    if both := set(factors) & {*metrics, "point", "replicate", "method"}:
+    if both := set(factors) & {*metrics, *RESERVED}:
         raise ValueError(f"{both.pop()!r} has another role, so it can't be a factor.")
     directions = _directions(table, metrics, lower_is_better, higher_is_better)
     varying = [name for name in factors if table[name].nunique() > 1]
+    table = table.assign(**{name: _finite(table[name]) for name in varying})
     if at is not None:
         _check_point(at, factors, varying, directions)
 
     seed = int(np.random.default_rng(rng).integers(2**63))
-    draft = Draft(Report(title, _design(table, varying)), seed)
+    draft = Draft(Report(title, design_of(table, varying)), seed)
     with matplotlib.rc_context(_TYPE):
         if columns:
             add_performance(draft, table, varying, columns)
@@ -113,9 +115,9 @@ def build_report(
                 _add_metric(draft, table, metric, varying, directions[metric], at, position)
             except ValueError as reason:
                 draft.report.finding(f"{metric} could not be analysed. {reason}")
-    _add_caveats(draft, table, varying)
+    add_caveats(draft, results, varying)
     draft.report.provenance(results)
-    _add_methods(draft, results, varying)
+    add_methods(draft, results, varying)
     return draft.report
 
 
@@ -150,7 +152,7 @@ def _add_metric(
     if at is not None and higher_is_better is not None:
         add_advice(draft, subject, at)
     if not factors:
-        section.note("No factor varies, so nothing is said about factors or regions.")
+        section.note("No factor is named that varies, so nothing is said about factors or regions.")
     elif not in_full:
         with attempt(section, "Main effects"):
             add_main_effects(draft, section, subject, {})
@@ -168,9 +170,10 @@ def _add_metric(
 def _spelt(table: pd.DataFrame, wanted: str | Iterable[str]) -> list[str]:
     """Names as the table spells them, where only the letter case differs."""
     present = {folded(name): name for name in reversed(table.columns)}
+    present |= {name: name for name in table.columns}
     # read_results gives an outside metric called "error" a capital, to keep it from our column.
-    exact = set(table.columns) - {"error", "warning"}
-    found = [name if name in exact else present.get(folded(name), name) for name in names(wanted)]
+    present |= {name: name.title() for name in RESERVED if name.title() in table}
+    found = [present.get(name) or present.get(folded(name), name) for name in names(wanted)]
     require(table, found)
     return list(dict.fromkeys(found))
 
@@ -183,6 +186,13 @@ def _with_elements(table: pd.DataFrame, metrics: list[str]) -> pd.DataFrame:
             require(elements, name)
             table = table.assign(**{name: elements[name].to_numpy()})
     return table
+
+
+def _finite(values: pd.Series) -> pd.Series:
+    """A factor with an infinite level, such as a t distribution's df, as labels in order."""
+    if not values.isin([np.inf, -np.inf]).any():
+        return values
+    return values.astype("category").cat.rename_categories("{:.12g}".format)
 
 
 def _directions(
@@ -212,53 +222,3 @@ def _check_point(
         raise ValueError(f"The point needs a value for each of {varying}, and has {list(at)}.")
     if all(direction is None for direction in directions.values()):
         raise ValueError("To recommend a method, say whether lower or higher values are better.")
-
-
-def _design(table: pd.DataFrame, factors: list[str]) -> str:
-    datasets = table.drop_duplicates(["point", "replicate"])[["point", "replicate", *factors]]
-    points = counted(datasets["point"].nunique(), "design point")
-    kind = " in a full factorial" if len(factors) > 1 and is_grid(datasets, factors) else ""
-    over = f"{kind} over {listing(factors)}" if factors else ""
-    methods = counted(table["method"].nunique(), "method")
-    return f"{methods} on {counted(len(datasets), 'data set')}, at {points}{over}"
-
-
-def _add_caveats(draft: Draft, table: pd.DataFrame, factors: list[str]) -> None:
-    if draft.undirected:
-        draft.report.finding(
-            f"It was not said whether lower or higher is better for {listing(draft.undirected)}, "
-            "so no method is called better there. To say it, use the option lower-is-better or "
-            "higher-is-better."
-        )
-    if lacking := [name for name in factors if table[name].hasnans]:
-        rows = counted(int(table[lacking].isna().any(axis=1).sum()), "row")
-        draft.report.finding(
-            f"A value of {listing(lacking)} is missing in {rows}, which the means include but the "
-            "analyses of factors leave out."
-        )
-
-
-def _add_methods(draft: Draft, results: Results, factors: list[str]) -> None:
-    table = results.table
-    sentences = [f"We ran {_design(table, factors)}."]
-    sentences.append(f"We evaluated {listing(results.methods, most=50)}.")
-    if factors:
-        ranges = [f"{name} {_range(table[name])}" for name in factors]
-        sentences.append(f"The design varied {'; '.join(ranges)}.")
-    if results.seed is not None:
-        sentences.append(f"The seed was {results.seed}, and all methods saw the same data sets.")
-    if failures := int(results.summary()["failures"].sum()):
-        sentences.append(f"We left out {counted(failures, 'failed fit')}.")
-    sentences += [*draft.methods, f"The analysis used simdoe {version('simdoe')}."]
-    section = draft.report.section("Methods paragraph")
-    section.note("A draft to adapt for a paper. Add how the data were generated.")
-    section.text(" ".join(sentences))
-
-
-def _range(values: pd.Series) -> str:
-    levels = values.dropna().drop_duplicates()
-    if levels.dtype.kind not in "iuf":
-        return f"over {listing(levels)}"
-    if len(levels) <= 6:
-        return f"over {listing(number(level, 6) for level in sorted(levels))}"
-    return f"from {number(levels.min())} to {number(levels.max())}"

@@ -180,3 +180,27 @@ def test_the_command_on_a_run(tmp_path):
     page = (tmp_path / "run" / "report.html").read_text("utf-8")
     assert "mean beats first" in page
     assert "The seed was 7" in page
+
+
+def test_common_random_numbers_widen_the_errors_after_an_export(factorial, tmp_path):
+    table = factorial({"n": range(1, 21)}, 8, ["p"])
+    noise = table["y"].to_numpy()[:8]
+    table = table.assign(point=table["n"], stream=1, y=noise[table["replicate"]])
+    results = read_results(write_table(table, tmp_path / "t.csv"), metrics="y", factors="n")
+    error = table_named(build_report(results), "y-means")["mcse"].item()
+    assert error == pytest.approx(noise.std(ddof=1) / np.sqrt(8))
+
+
+@pytest.mark.parametrize("name", ["error", "seconds", "point"])
+def test_an_outside_metric_may_have_one_of_our_names(factorial, name):
+    table = factorial({}, 5, ["p", "q"]).rename(columns={"y": name}).drop(columns="replicate")
+    report = report_on(table, (), name, metrics=name, lower_is_better=name)
+    means = table_named(report, f"{name.title()}-means")["mean"]
+    np.testing.assert_allclose(means, table.groupby("method")[name].mean())
+    assert "no column of replicates" in report.findings[-1]
+
+
+def test_a_factor_may_have_an_infinite_level(factorial):
+    table = factorial({"df": [3, 10, np.inf]}, 10, ["p"])
+    table["y"] += 30 / table["df"]
+    assert "depends most on df" in prose(report_on(table, "df"))

@@ -24,6 +24,8 @@ def add_comparison(draft: Draft, subject: Subject) -> None:
     means = pd.DataFrame(rows, columns=["method", "datasets", "mean", "mcse", "low", "high"])
     one_point = subject.wide["point"].nunique() == 1
     source = "the replicates" if subject.fixed or one_point else "the spread between design points"
+    if "stream" in subject.table:
+        source += ", allowing for common random numbers"
     section.table(
         f"{metric}-means",
         means,
@@ -87,8 +89,7 @@ def _add_pairs(draft: Draft, section: Section, subject: Subject) -> None:
     )
     if len(pairs) > _PLOTTED_PAIRS:
         pairs = _against(pairs, subject.ranked[0])
-    ax = panels(1, height=1.0 + 0.35 * len(pairs))[0]
-    ax.figure.set_figwidth(6.5)
+    ax = panels(1, height=1.0 + 0.35 * len(pairs), width=6.5)[0]
     analysis.plot_pairwise(pairs, ax=ax)
     section.figure(f"{metric}-pairs", ax, f"Mean differences in {metric}, with 95% intervals.")
 

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from analysis._means import design_mean
 from analysis._paired import Paired, contrast_name
 from analysis._points import design_points
 
@@ -54,7 +53,7 @@ class Subject:
         self, table: pd.DataFrame, metric: str, factors: list[str], higher_is_better: bool | None
     ) -> None:
         self.metric, self.factors, self.higher_is_better = metric, factors, higher_is_better
-        table = table[["point", "replicate", "method", *factors, metric]]
+        table = table[[*identifiers(table), "method", *factors, metric]]
         self.table = table[table[metric].notna().groupby(table["method"]).transform("any")]
         if self.table.empty:
             raise ValueError(f"No method has a value of {metric}.")
@@ -71,8 +70,7 @@ class Subject:
         values = dict(zip(self.methods, paired.values.T, strict=True))
         self.counts = {method: int(np.isfinite(column).sum()) for method, column in values.items()}
         self.means = {
-            method: design_mean(column, paired.points, paired.replicates, fixed=self.fixed)
-            for method, column in values.items()
+            method: paired.mean(column, fixed=self.fixed) for method, column in values.items()
         }
         sign = -1 if higher_is_better else 1
         self.ranked = sorted(self.methods, key=lambda method: sign * self.means[method].value)
@@ -108,6 +106,16 @@ class Subject:
 _NEUTRAL = {" beats ": " is lower than ", " wins": " is lower", "best first": "lowest first"}
 
 
+def identifiers(table: pd.DataFrame) -> list[str]:
+    """The columns that say which data set a row is from, and which share random numbers."""
+    return [name for name in ("point", "replicate", "stream") if name in table]
+
+
+def datasets_of(table: pd.DataFrame, factors: list[str]) -> pd.DataFrame:
+    """One row for each data set."""
+    return table[[*identifiers(table), *factors]].drop_duplicates(["point", "replicate"])
+
+
 def is_grid(datasets: pd.DataFrame, factors: list[str]) -> bool:
     """Whether the data sets form a replicated full factorial, so that only noise is random."""
     if not factors or datasets[factors].isna().any(axis=None):
@@ -125,11 +133,13 @@ def attempt(section: Section, what: str) -> Iterator[None]:
         section.note(f"{what}: not shown. {reason}")
 
 
-def panels(count: int, *, columns: int = 3, height: float = 2.8, **sharing: Any) -> list[Any]:
+def panels(
+    count: int, *, columns: int = 3, height: float = 2.8, width: float = 0, **sharing: Any
+) -> list[Any]:
     """Axes in rows of equal length, on one figure as wide as a page at most."""
     rows = -(-count // columns)
     columns = -(-count // rows)
-    figure = Figure((min(9.0, 1.4 + 3.8 * columns), rows * height), layout="constrained")
+    figure = Figure((width or min(9.0, 1.4 + 3.8 * columns), rows * height), layout="constrained")
     axes = list(figure.subplots(rows, columns, squeeze=False, **sharing).flat)
     for spare in axes[count:]:
         spare.remove()

@@ -63,7 +63,8 @@ def _for_each(
     section: Section, subject: Subject, what: str, analyse: Callable[..., Any]
 ) -> dict[str, Any]:
     """One analysis of each response, with each reason for leaving one out said once."""
-    done, reasons = {}, {}
+    done = {}
+    reasons: dict[str, list[str]] = {}
     for response in subject.responses:
         try:
             done[response] = analyse(subject.wide, response, subject.factors)
@@ -113,19 +114,24 @@ def add_main_effects(
         axes = panels(len(factors), columns=5, height=2.7, sharey=True)
         for ax, factor in zip(axes, factors, strict=True):
             analysis.plot_interaction(effects[effects["x_factor"] == factor], ax=ax)
-            key = ax.get_legend()
-            key.remove()
             if not ax.get_subplotspec().is_first_col():
                 ax.set_ylabel("")
             if lines is not methods:
                 ax.axhline(0, color="black", lw=0.6)
-        labels = [text.get_text() for text in key.texts]
-        ax.figure.legend(
-            key.legend_handles, labels, loc="outside upper left", ncols=4, frameon=False
-        )
+        _share_legend(axes)
         caption = f"Mean {label} by each factor, averaged over the others, with 95% intervals."
         section.figure(f"{metric}-{name}", ax, caption)
     draft.used("Main effects are means at a factor's levels, or in ten bins of its range.")
+
+
+def _share_legend(axes: list[Any]) -> None:
+    """Replace the panels' equal legends by one above them all."""
+    key = axes[0].get_legend()
+    for ax in axes:
+        ax.get_legend().remove()
+    labels = [text.get_text() for text in key.texts]
+    placing = {"loc": "outside upper left", "ncols": 4, "frameon": False}
+    axes[0].figure.legend(key.legend_handles, labels, **placing)
 
 
 def _add_interactions(section: Section, subject: Subject, terms: dict[str, pd.DataFrame]) -> None:
@@ -210,11 +216,8 @@ def _add_sobol(draft: Draft, section: Section, subject: Subject) -> None:
         bars = analysis.plot_sensitivity(fit, ax=axes[position])
         bars.set_xlabel("Sobol index")
         bars.set_title(literal(response), fontsize="medium")
-        key = bars.get_legend()
-        key.remove()
         analysis.plot_surrogate_fit(fit, ax=axes[count + position]).set_ylabel("observed")
-    labels = [text.get_text() for text in key.texts]
-    bars.figure.legend(key.legend_handles, labels, loc="outside upper left", ncols=2, frameon=False)
+    _share_legend(axes[:count])
     section.figure(
         f"{subject.metric}-sobol",
         bars,

@@ -10,7 +10,7 @@ import analysis
 
 from ..formats import listing, number
 from ..page import Section
-from .draft import ALPHA, Draft, attempt, is_grid, panels
+from .draft import ALPHA, Draft, attempt, datasets_of, is_grid, panels
 
 _TABLES = {
     "accuracy": (("bias", "empirical_se", "mse"), "Bias, spread and mean squared error"),
@@ -40,7 +40,7 @@ def add_performance(
     draft: Draft, table: pd.DataFrame, factors: list[str], columns: dict[str, Any]
 ) -> None:
     """`columns` holds the arguments of `analysis.performance` that the user gave."""
-    datasets = table.drop_duplicates(["point", "replicate"])[["point", "replicate", *factors]]
+    datasets = datasets_of(table, factors)
     points = datasets["point"].nunique()
     by_point = points > 1 and len(datasets) >= _FEWEST_REPLICATES * points
     by = (factors or ["point"]) if by_point else []
@@ -126,7 +126,8 @@ def _verdict(
         tails = stats.binom.cdf(hits, tries, target), stats.binom.sf(hits - 1, tries, target)
         pvalues = pd.Series(2 * np.minimum(*tails), index=rows.index)
     off = pvalues < ALPHA / len(rows)
-    wrong, right = [], []
+    wrong: list[str] = []
+    right: list[str] = []
     for method, part in groups:
         count = off[part.index].sum()
         where = f"at {count} of {len(part)} points; " if several and count else ""

@@ -67,7 +67,8 @@ def _add_maps(section: Section, subject: Subject, terms: dict[str, pd.DataFrame]
     ]
     axes = panels(len(maps), columns=2, height=3.6)
     for ax, cells in zip(axes, maps, strict=True):
-        for text in analysis.plot_winner_map(cells, ax=ax).get_legend().texts:
+        analysis.plot_winner_map(cells, ax=ax)
+        for text in ax.get_legend().texts:
             text.set_text(subject.worded(text.get_text()))
         if not cells["sign"].any():
             ax.set_title(literal(cells["response"].iloc[0]), loc="right", fontsize="small")

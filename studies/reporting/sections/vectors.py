@@ -8,7 +8,7 @@ from _simdoe.figures import axes, color, legend, literal
 
 from ..formats import counted, number
 from ..tables import flat
-from .draft import ALPHA, Draft, Subject, panels
+from .draft import ALPHA, Draft, Subject, identifiers, panels
 
 _ELEMENTS = 100
 _MARKERS = "osD^vPX"
@@ -17,7 +17,7 @@ _MARKERS = "osD^vPX"
 def add_elements(draft: Draft, table: pd.DataFrame, metric: str, factors: list[str]) -> str:
     """Add each element's means and differences; name the one that varies most over the design."""
     elements = flat(table[[metric]]).set_axis(table.index)
-    keys = table[["point", "replicate", "method", *factors]]
+    keys = table[[*identifiers(table), "method", *factors]]
     rows, pairs, spreads = [], [], {}
     for element, (name, values) in enumerate(elements.iloc[:, :_ELEMENTS].items(), start=1):
         subject = Subject(keys.assign(**{name: values}), name, factors, None)
@@ -35,8 +35,7 @@ def add_elements(draft: Draft, table: pd.DataFrame, metric: str, factors: list[s
     section = draft.report.section(f"{metric}: element by element")
     if elements.shape[1] > _ELEMENTS:
         section.note(f"These are the first {_ELEMENTS} of {elements.shape[1]:,} elements.")
-    ax = axes(panels(1, height=3.2)[0])
-    ax.figure.set_figwidth(8)
+    ax = axes(panels(1, height=3.2, width=8)[0])
     groups, handles = means.groupby("method", sort=False), []
     for position, (_, part) in enumerate(groups):
         at = part["element"] + 0.6 * ((position + 0.5) / groups.ngroups - 0.5)
