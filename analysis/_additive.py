@@ -34,11 +34,16 @@ class Fit:
 
 
 class Additive:
-    """One cross-product of all the bases serves the fit on any subset of the factors."""
+    """One cross-product of all the bases serves the fit on any subset of the factors.
 
-    def __init__(self, bases: Sequence[sparse.csr_array]) -> None:
+    With `spread`, the fit is weighted: it takes and gives responses divided by that.
+    """
+
+    def __init__(self, bases: Sequence[sparse.csr_array], spread: Floats | None = None) -> None:
         constant = sparse.csr_array(np.ones((bases[0].shape[0], 1)))
         self.basis = sparse.hstack([constant, *bases], format="csr")
+        if spread is not None:
+            self.basis = sparse.diags_array(1 / spread) @ self.basis
         self.owner = np.repeat(np.arange(-1, len(bases)), [1, *(b.shape[1] for b in bases)])
         self.products = (self.basis.T @ self.basis).toarray()
 
@@ -52,3 +57,14 @@ class Additive:
             return (self.basis @ (inverse @ (self.basis.T @ values.T))).T
 
         return Fit(fitted, int(kept.sum()))
+
+
+def fitted_spread(values: Floats, bases: Sequence[sparse.csr_array], log_spread: Fit) -> Floats:
+    """Each run's noise scale around the additive fit, as a product of one term for each factor."""
+    spread = np.ones(len(values))
+    for _ in range(3):
+        sizes = np.abs(values / spread - Additive(bases, spread).fit().fitted(values / spread))
+        # The offset keeps small residuals from ruling the logarithm; later rounds undo its damping.
+        step = log_spread.fitted(np.log(sizes + 0.1 * sizes.mean()))
+        spread *= np.exp(step - step.mean())
+    return spread

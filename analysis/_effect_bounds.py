@@ -18,7 +18,8 @@ from ._means import Floats
 ALPHA = 0.05
 # The law is approximate: with 5% tails, two shifted groups at the margin passed 5.4% of the time.
 _TAIL = 0.04
-_ASSURANCE = 0.8
+# Planning aims at 90% to deliver 80%, since a small pilot knows its spectrum only roughly.
+_ASSURANCE = 0.9
 _SHARES = np.concatenate([[0.0], np.geomspace(1e-7, 1, 700)])
 _CELLS = 16  # of equal counts, and as many again of equal width for the tails
 _CHUNK = 4096
@@ -85,7 +86,7 @@ class Effect:
     def replicates_needed(self, margin: float, alpha: float) -> float:
         """The replicates that give an 80% chance of a verdict, over the shares still plausible.
 
-        While 0 is plausible, they also accept identical settings 80% of the time.
+        While 0 is plausible, they also accept identical settings as often.
         """
         spectrum, shares = self.pooled_eigenvalues, _SHARES[::7]
         above = 1 - _Law(spectrum, shares).cdf(max(self.estimate, 0.0))

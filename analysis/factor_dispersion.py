@@ -1,7 +1,7 @@
 """DISCO for several factors and their two-way interactions."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from itertools import combinations
 from math import isqrt
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ._additive import Additive, Fit, factor_basis, product_basis
+from ._additive import Additive, Fit, factor_basis, fitted_spread, product_basis
 from ._dispersion import (
     ROUNDING,
     Dispersion,
@@ -27,6 +27,7 @@ from ._points import design_points
 
 MOST_FACTORS = 50
 _UNITS_IN_CELL = 5
+_UNITS_FOR_SPREAD = 15  # for each parameter of a model of the spread
 _ENOUGH_EXCEEDANCES = 50
 _REFIT_ABOVE = 0.03  # parameters for each unit; below this, a refit barely moves the residuals
 _COLUMNS = ["term", "factor", "other", "df", "statistic", "share", "effect", "pvalue"]
@@ -48,8 +49,8 @@ def disco_factors(
     less the other factors' additive effects, by permuting only among runs that are alike in
     those factors, so a strong factor can't hide a weak one. Each interaction is tested by
     permuting the residuals of the additive model: its null is an additive model for location,
-    in which the spread may depend on one factor of the pair. `permuted` says what was done,
-    or why a term has no test.
+    in which each factor may also scale the spread; for a discrete response, only its means are
+    compared. `permuted` says what was done, or why a term has no test.
 
     `share` is a factor's bias-corrected share of the response's dispersion. `effect`, for every
     term, is its share of the dispersion that the other additive effects leave. A test stops
@@ -107,6 +108,21 @@ class _Tests:
         self.bases = [self._basis(k, max(size, 2)) for k in range(count)]
         self.model = Additive(self.bases)
         self.additive = self.model.fit()
+        leftover = (self.units - self.additive.fitted(self.units)).std()
+        self.exactly_additive = leftover < (1e-3 if any(layout.binned) else 1e-9)
+
+    @cached_property
+    def spread(self) -> Floats:
+        """What residuals are divided by, so that an uneven spread is not taken for interaction."""
+        log_spread = Additive([self._basis(k, 3) for k in range(len(self.bases))]).fit()
+        too_few = len(self.units) < _UNITS_FOR_SPREAD * log_spread.rank
+        if too_few or self.discrete or self.exactly_additive:
+            return np.ones(len(self.units))
+        return fitted_spread(self.units, self.bases, log_spread)
+
+    @cached_property
+    def weighted(self) -> Fit:
+        return Additive(self.bases, self.spread).fit()
 
     def _basis(self, factor: int, size: int) -> Any:
         position = self.layout.position(factor) if self.layout.binned[factor] else None
@@ -120,7 +136,7 @@ class _Tests:
             for partner in self.layout.partners[one]
             if partner != other
         ]
-        return Additive([*self.bases, *rivals]).fit() if rivals else self.additive
+        return Additive([*self.bases, *rivals], self.spread).fit() if rivals else self.weighted
 
     def main(self, factor: int) -> dict[str, Any]:
         levels, unit = self.layout.levels(factor, self.bins), self.layout.unit_of_row
@@ -156,7 +172,7 @@ class _Tests:
 
     def interaction(self, a: int, b: int) -> dict[str, Any]:
         model = self._null_model(a, b)
-        residuals = self.units - model.fitted(self.units)
+        residuals = self.units / self.spread - model.fitted(self.units / self.spread)
         sizes = Dispersion(np.abs(residuals), exponent=2)
         units, total = len(residuals), sizes.total()
         sides = []
@@ -174,8 +190,9 @@ class _Tests:
         cross = _Cross(
             held[order], moved[order], residuals[order], df, units - cells, self.discrete
         )
-        exact = residuals.std() < (1e-3 if any(self.layout.binned) else 1e-9)
+        exact = self.exactly_additive
         statistic, effect = (0.0, 0.0) if exact else cross.observed()
+        null: Iterable[Floats]
         if model.rank > _REFIT_ABOVE * units:
             null = (
                 cross.of_values(_refitted(model, order, residuals[shuffled]))

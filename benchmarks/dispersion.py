@@ -21,9 +21,9 @@ PERMUTATIONS = 999
 _R_DISCO = """
 suppressMessages(library(energy))
 seconds <- function(R) system.time(fit <<- disco(x, factor(g), index = e, R = R))[["elapsed"]]
-seconds(1)
-base <- seconds(1)
-result <- c(base + (seconds(1 + timed) - base) * (wanted - 1) / timed, fit$statistic)
+seconds(2)
+base <- seconds(2)
+result <- c(base + (seconds(timed) - base) * (wanted - 2) / (timed - 2), fit$statistic)
 """
 _LARGE = """
 import sys, numpy as np, analysis
@@ -38,11 +38,11 @@ def run(rng: np.random.Generator, quick: bool) -> Iterator[Measurement]:
     for columns in (1, 2):  # compile before the clock starts
         analysis.disco(rng.normal(size=(10, columns)), np.arange(10) % 2)
     columns = int(rng.integers(2, 11))
-    yield _against_r(rng, 100, 1, 1.0, PERMUTATIONS - 1)
+    yield _against_r(rng, 100, 1, 1.0, PERMUTATIONS)
     yield _against_r(rng, 2500, 1, 1.0, 20 if quick else 100, target=500)
     yield _against_r(rng, 2500, columns, 1.0, 20 if quick else 100, target=20)
     if not quick:
-        yield _against_r(rng, 2500, 1, round(rng.uniform(0.2, 1.9), 1), 50)
+        yield _against_r(rng, 2500, 1, float(rng.choice([0.3, 0.5, 0.8, 1.5])), 50)
         yield _large(rng, 1_000_000, 1, seconds=30, megabytes=500)
         yield _large(rng, 20_000, columns, seconds=None, megabytes=1000)
     for size in (200,) if quick else (200, 50_000):
@@ -67,7 +67,7 @@ def _against_r(
     theirs, statistic = run_r(
         _R_DISCO, x=values, g=groups, e=exponent, timed=timed_in_r, wanted=PERMUTATIONS
     )
-    scaled = f", scaled from {timed_in_r + 1} permutations" if timed_in_r + 1 < PERMUTATIONS else ""
+    scaled = f", scaled from {timed_in_r} permutations" if timed_in_r < PERMUTATIONS else ""
     error = abs(ours.statistic / statistic - 1)
     return Measurement(
         "disco",

@@ -11,6 +11,7 @@ import pandas as pd
 
 import analysis
 import doe
+from analysis._columns import names
 from analysis.equivalence import MOST_SETTINGS, TOLERANCE, check_margin
 
 from ..results import Results
@@ -135,7 +136,7 @@ def ratio_pilot(
         raise ValueError("compare=True tests differences between methods, so it needs two.")
     if not isinstance(same_numbers, int | np.integer) or same_numbers < 0:
         raise ValueError(f"same_numbers counts data sets, so it can't be {same_numbers!r}.")
-    wanted = [responses] if isinstance(responses, str) else responses and list(responses)
+    wanted = None if responses is None else names(responses)
     parts, varied = list(settings), [] if design is None else list(design)
 
     def measured(study: Study, where: Path) -> tuple[Results, Responses]:

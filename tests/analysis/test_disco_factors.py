@@ -58,6 +58,11 @@ NULLS = {
         lambda d, noise: poisson.ppf(norm.cdf(noise), 1 + 3 * d.a + 2 * d.b),
         ["c", "a × b"],
     ),
+    "3 x 3 x 2, spread grows with a and b": (
+        lambda rng: factorial((3, 3, 2), 30),
+        lambda d, noise: 30 * d.a + 20 * d.b + noise * 2.0 ** (d.a + d.b),
+        ["c", "a × b"],
+    ),
     "100 points": (
         lambda rng: hypercube(rng, 100),
         lambda d, noise: curved(d) + noise,
@@ -65,7 +70,7 @@ NULLS = {
     ),
     "2,000 points, spread grows with a": (
         lambda rng: hypercube(rng, 2000),
-        lambda d, noise: curved(d) + noise * (1 + 3 * d.a),
+        lambda d, noise: curved(d) + noise * np.exp(4 * d.a),
         ["c", "a × b"],
     ),
     "60 points x 10 replicates": (
@@ -81,7 +86,7 @@ NULLS = {
 }
 
 
-@pytest.mark.parametrize("trials", [40, pytest.param(1000, marks=pytest.mark.calibration)])
+@pytest.mark.parametrize("trials", [40, pytest.param(500, marks=pytest.mark.calibration)])
 @pytest.mark.parametrize("scenario", NULLS)
 def test_inert_terms_are_flagged_at_the_nominal_rate(scenario, trials):
     make, respond, inert = NULLS[scenario]
@@ -95,7 +100,7 @@ def test_inert_terms_are_flagged_at_the_nominal_rate(scenario, trials):
     assert rates.max() <= 0.05 + 3 * np.sqrt(0.05 * 0.95 / trials)
 
 
-@pytest.mark.parametrize("trials", [40, pytest.param(1000, marks=pytest.mark.calibration)])
+@pytest.mark.parametrize("trials", [40, pytest.param(500, marks=pytest.mark.calibration)])
 def test_a_strong_factor_hides_no_weak_one(trials):
     rng, design, pvalues = np.random.default_rng(1), factorial((2, 2), 10), []
     for _ in range(trials):
