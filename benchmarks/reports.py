@@ -49,11 +49,10 @@ def run(rng: np.random.Generator, quick: bool) -> Iterator[Measurement]:
 
 def _tables(table: pd.DataFrame, folder: Path) -> Iterator[Measurement]:
     sheet = table.head(10_000)
-    exact_csv = partial(pd.read_csv, float_precision="round_trip")
     for suffix, frame, write, read in (
-        ("csv", table, table.to_csv, exact_csv),
+        ("csv", table, table.to_csv, pd.read_csv),
         ("parquet", table, table.to_parquet, pd.read_parquet),
-        ("xlsx", sheet, sheet.to_excel, pd.read_excel),
+        ("xlsx", sheet, sheet.to_excel, partial(pd.read_excel, engine="calamine")),
     ):
         case, path = f"{suffix}, {len(frame):,} rows", folder / f"table.{suffix}"
         peer = timed(partial(write, path, index=False))[0]

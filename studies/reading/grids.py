@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from .values import EITHER_MARK, is_number
@@ -93,8 +94,8 @@ def _body(text: str, separator: str, width: int, start: int) -> pd.DataFrame:
     names = [str(column) for column in range(width)]
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(text.encode() + b"\n"),
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
+            pa.BufferReader((text if text.endswith("\n") else text + "\n").encode()),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 22),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
                 newlines_in_values=True,
@@ -170,11 +171,15 @@ def _cell_text(value: object) -> str:
 
 
 def _trimmed(grid: pd.DataFrame) -> pd.DataFrame:
-    columns = {name: cells.astype("str").str.strip() for name, cells in grid.items()}
-    grid = pd.DataFrame({name: _empty_to_null(cells) for name, cells in columns.items()})
-    return grid.dropna(how="all").dropna(axis=1, how="all")
-
-
-def _empty_to_null(cells: pd.Series) -> pd.Series:
-    empty = cells == ""
-    return cells.mask(empty) if empty.any() else cells
+    """Without spaces around cells, and without empty rows and columns."""
+    columns, filled = {}, np.zeros(len(grid), dtype=bool)
+    for name, values in grid.items():
+        cells = pc.utf8_trim_whitespace(pa.array(values, pa.large_string(), from_pandas=True))
+        present = np.asarray(pc.binary_length(cells).fill_null(0)) > 0
+        if present.any():
+            columns[name] = pd.array(
+                cells if present.all() else pc.if_else(present, cells, None), "str"
+            )
+            filled |= present
+    grid = pd.DataFrame(columns, index=grid.index)
+    return grid if filled.all() else grid[filled]

@@ -69,7 +69,7 @@ def _marks_shown(cells: pd.Series) -> set[str]:
     for part in (first, cells):  # the first rows nearly always settle it
         point, comma = (part.str.fullmatch(_NUMBER[mark]) for mark in ".,")
         marks = {mark for mark, only in ((".", point > comma), (",", comma > point)) if only.any()}
-        if marks or not cells.str.contains("[.,]").any():
+        if marks or not any(cells.str.contains(mark, regex=False).any() for mark in ".,"):
             break
     return marks
 
