@@ -123,7 +123,7 @@ def _stream_noise(noise: Floats, streams: Codes, replicates: Codes) -> tuple[Flo
     """Each stream's part in the variance of the mean, and its degrees of freedom."""
     width = replicates.max() + 1
     draws, draw = np.unique(streams * width + replicates, return_inverse=True)
-    parts = np.bincount(draws // width, np.bincount(draw, noise) ** 2)
+    parts = np.bincount(draws // width, np.bincount(draw, noise) ** 2).astype(float)
     return parts, np.maximum(np.bincount(draws // width) - 1.0, 1)
 
 

@@ -37,19 +37,25 @@ class Fit:
 
 def fit(y: Floats, v: Floats, X: Floats, method: str) -> Fit:
     """Fit y = Xβ + u + e, with var(u) = τ² and var(e) = v."""
-    from pymare import estimators, stats
+    (tau2,), beta, covariance = _fit_columns(y[:, None], v[:, None], X, method)
+    return Fit(float(tau2), beta[:, 0], covariance[:, :, 0], 1 / (v + tau2), y - X @ beta[:, 0])
+
+
+def _fit_columns(y: Floats, v: Floats, X: Floats, method: str) -> tuple[Floats, Floats, Floats]:
+    """τ², β and its covariance, with a last axis for the columns of `y` and `v`."""
+    from pymare import estimators
 
     if method == "FE":
-        tau2 = 0.0
+        estimator = estimators.WeightedLeastSquares()
+    elif method == "DL":
+        estimator = estimators.DerSimonianLaird(small_sample_correction="wald")
     else:
-        estimator = (
-            estimators.DerSimonianLaird()
-            if method == "DL"
-            else estimators.VarianceBasedLikelihoodEstimator(method=method)
+        estimator = estimators.VarianceBasedLikelihoodEstimator(
+            method, small_sample_correction="wald"
         )
-        tau2 = estimator.fit(y[:, None], v[:, None], X).params_["tau2"].item()
-    beta, covariance = stats.weighted_least_squares(y[:, None], v[:, None], X, tau2, True)
-    return Fit(tau2, beta[:, 0], covariance[:, :, 0], 1 / (v + tau2), y - X @ beta[:, 0])
+    found = estimator.fit(y=y, v=v, X=X).params_
+    # Despite its name, "inv_cov" holds the covariance.
+    return np.zeros(y.shape[1]) + np.ravel(found["tau2"]), found["fe_params"], found["inv_cov"]
 
 
 def tau2_interval(y: Floats, v: Floats, X: Floats, level: float) -> tuple[float, float]:
@@ -82,10 +88,15 @@ def without_each(y: Floats, v: Floats, X: Floats, method: str, model: Fit) -> pd
     refitted = np.full(len(y), len(y) <= _REFIT_ALL)
     for influence in (np.abs(shift), drop):
         refitted[np.argsort(-influence)[: _REFIT_MOST_INFLUENTIAL // 2]] = True
-    for study in np.flatnonzero(refitted & ~np.isnan(remaining)):
-        y_rest, v_rest, X_rest = (np.delete(array, study, axis=0) for array in (y, v, X))
-        rest = fit(y_rest, v_rest, X_rest, method)
-        values[study] = rest.beta[0], rest.covariance[0, 0], rest.rss, rest.tau2
+    chosen = np.flatnonzero(refitted & ~np.isnan(remaining))
+    # Without moderators every refit has the same X, and PyMARE makes them side by side.
+    for batch in [chosen] if X.shape[1] == 1 else chosen[:, None]:
+        rest = np.arange(len(y) - 1)[:, None]
+        rest = rest + (rest >= batch)
+        X_rest = X[rest[:, 0]]
+        tau2, beta, covariance = _fit_columns(y[rest], v[rest], X_rest, method)
+        rss = np.sum((y[rest] - X_rest @ beta) ** 2 / (v[rest] + tau2), axis=0)
+        values[batch] = np.column_stack([beta[0], covariance[0, 0], rss, tau2])
     frame = pd.DataFrame(values, columns=["intercept", "variance", "rss", "tau2"])
     return frame.assign(refitted=refitted | (method == "FE"))
 

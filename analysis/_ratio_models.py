@@ -113,7 +113,7 @@ class PairModels:
     def _index_terms(self, angle: float) -> Floats:
         index, knots = self._index(angle), self.link[0]
         if self.cells < 3 * self.richness.main:
-            merged = np.sum(np.diff(np.sort(index)) > 1e-9) + 1
+            merged = int(np.sum(np.diff(np.sort(index)) > 1e-9)) + 1
             knots = merged if merged <= min(0.7 * self.cells, self.richness.main) else knots
         return self._terms(index, (knots, self.richness.cross))
 

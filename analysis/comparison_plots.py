@@ -126,5 +126,6 @@ def plot_robustness(result: Robustness, *, ax: Axes | None = None) -> Axes:
     ax.set_xticks(range(len(labels)), labels, rotation=50, ha="right", rotation_mode="anchor")
     ax.tick_params(length=0, labelsize="small")
     ax.spines[:].set_visible(False)
+    ax.set_facecolor("0.85")  # where a scenario does not apply
     ax.figure.colorbar(mesh, ax=ax, label="Agreement (× = fragile)")
     return ax

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -159,7 +159,7 @@ def plot_nested_loop(
     return ax
 
 
-def _steps(ax: Axes, edges: np.ndarray, heights: np.ndarray, **style: object) -> object:
+def _steps(ax: Axes, edges: np.ndarray, heights: np.ndarray, **style: Any) -> object:
     return ax.plot(np.repeat(edges, 2)[1:-1], np.repeat(heights, 2), **style)[0]
 
 

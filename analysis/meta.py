@@ -125,7 +125,7 @@ def pool(
         label = studies["label"].iloc[(variances <= 0).argmax()]
         raise ValueError(f"The variance of study {label} is not positive, so it has no weight.")
     used = ~np.isnan(effects + variances) & moderators.notna().all(axis=1).to_numpy()
-    studies = studies.assign(effect=effects, variance=variances)[used].reset_index(drop=True)
+    kept = {column: values.array[used] for column, values in studies.items()}
     effects, variances = effects[used], variances[used]
     terms, columns = _meta_model.moderator_terms(moderators[used])
     if len(effects) < len(terms) + 2:
@@ -145,8 +145,10 @@ def pool(
     random = method != "FE"
     rule = _Inference(centre, unit, knapp_hartung and random, level, *shared)
 
-    pooled = rule.rows(centre + unit * model.beta[0], model.covariance[0, 0], model.rss, model.df)
-    estimate, se, df = (float(pooled[column].iloc[0]) for column in ("estimate", "se", "df"))
+    pooled = rule.columns(
+        centre + unit * model.beta[0], model.covariance[0, 0], model.rss, model.df
+    )
+    estimate, se, df = pooled["estimate"], pooled["se"], pooled["df"]
     reach = special.stdtrit(df, (1 + level) / 2) * np.sqrt(se**2 + unit**2 * model.tau2)
     tau2_limits = _meta_model.tau2_interval(y, v, X, level) if random else (np.nan, np.nan)
     typical_variance = fixed.df / (fixed.weights @ (1 - _meta_model.leverages(fixed, X)))
@@ -155,20 +157,25 @@ def pool(
     to_terms = np.diag(np.append(1, 1 / sds))
     to_terms[0, 1:] = -means / sds
     intercept = np.arange(len(to_terms)) == 0
-    coefficients = rule.rows(
+    coefficients = rule.columns(
         centre * intercept + unit * to_terms @ model.beta,
         np.diag(to_terms @ model.covariance @ to_terms.T),
         model.rss,
         model.df,
         shares_error=intercept,
     )
-    coefficients.insert(0, "term", ["intercept", *terms])
     half = special.ndtri((1 + level) / 2) * np.sqrt(variances)
+    described = {"effect": effects, "variance": variances, "se": np.sqrt(variances)}
+    described |= {"low": effects - half, "high": effects + half}
+    described |= {
+        "weight": model.weights / model.weights.sum(),
+        "fitted": effects - unit * model.residuals,
+    }
     return MetaAnalysis(
         method=method,
         k=len(y),
         dropped=int(np.sum(~used)),
-        **{column: float(values.iloc[0]) for column, values in pooled.items()},
+        **{column: float(value) for column, value in pooled.items()},
         tau2=unit**2 * model.tau2,
         tau2_low=unit**2 * tau2_limits[0],
         tau2_high=unit**2 * tau2_limits[1],
@@ -179,15 +186,9 @@ def pool(
         prediction_high=float(estimate + reach) if random else np.nan,
         level=level,
         name=name,
-        studies=studies.assign(
-            se=np.sqrt(variances),
-            low=effects - half,
-            high=effects + half,
-            weight=model.weights / model.weights.sum(),
-            fitted=effects - unit * model.residuals,
-        ),
-        coefficients=coefficients,
-        _without_each=partial(_leave_one_out, studies["label"], (y, v, X), method, model, rule),
+        studies=pd.DataFrame(kept | described),
+        coefficients=pd.DataFrame({"term": ["intercept", *terms], **coefficients}),
+        _without_each=partial(_leave_one_out, kept["label"], (y, v, X), method, model, rule),
     )
 
 
@@ -202,10 +203,10 @@ class _Inference:
     shared_variance: float
     shared_df: float
 
-    def rows(
+    def columns(
         self, estimate: Any, variance: Any, rss: Any, df: int, shares_error: Any = True
-    ) -> pd.DataFrame:
-        estimate, wald = np.atleast_1d(estimate), self.unit**2 * variance
+    ) -> dict[str, Any]:
+        wald = self.unit**2 * variance
         own = wald * (np.maximum(rss / df, 1) if self.knapp_hartung else 1)
         total = own + self.shared_variance * shares_error
         own_share, own_df = own / total, df if self.knapp_hartung else np.inf
@@ -213,21 +214,19 @@ class _Inference:
             degrees = 1 / (own_share**2 / own_df + (1 - own_share) ** 2 / self.shared_df)
         se = np.sqrt(total)
         half = special.stdtrit(degrees, (1 + self.level) / 2) * se
-        return pd.DataFrame(
-            {
-                "estimate": estimate,
-                "se": se,
-                "se_wald": np.sqrt(wald),
-                "df": degrees,
-                "low": estimate - half,
-                "high": estimate + half,
-                "pvalue": 2 * special.stdtr(degrees, -np.abs(estimate) / se),
-            }
-        )
+        return {
+            "estimate": estimate,
+            "se": se,
+            "se_wald": np.sqrt(wald),
+            "df": degrees,
+            "low": estimate - half,
+            "high": estimate + half,
+            "pvalue": 2 * special.stdtr(degrees, -np.abs(estimate) / se),
+        }
 
 
 def _leave_one_out(
-    labels: pd.Series,
+    labels: Any,
     data: tuple[Floats, Floats, Floats],
     method: str,
     model: _meta_model.Fit,
@@ -237,10 +236,9 @@ def _leave_one_out(
         raise ValueError("Leaving one study out leaves too few to pool.")
     fits = _meta_model.without_each(*data, method, model)
     intercept, variance, rss = fits[["intercept", "variance", "rss"]].to_numpy().T
-    rows = rule.rows(rule.centre + rule.unit * intercept, variance, rss, model.df - 1)
-    rows.insert(0, "label", labels)
-    return rows.drop(columns=["se_wald", "df"]).assign(
-        change=rule.unit * (intercept - model.beta[0]),
-        tau2=rule.unit**2 * fits["tau2"],
-        refitted=fits["refitted"],
+    pooled = rule.columns(rule.centre + rule.unit * intercept, variance, rss, model.df - 1)
+    del pooled["se_wald"], pooled["df"]
+    change, tau2 = rule.unit * (intercept - model.beta[0]), rule.unit**2 * fits["tau2"]
+    return pd.DataFrame(
+        {"label": labels, **pooled, "change": change, "tau2": tau2, "refitted": fits["refitted"]}
     )

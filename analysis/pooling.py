@@ -48,12 +48,7 @@ def pool_contrast(
     >>> round(pooled.estimate, 3), round(pooled.tau2, 3)
     (4.0, 3.0)
     """
-    if isinstance(runs, pd.DataFrame) or hasattr(runs, "table"):
-        runs = [runs]
-    if isinstance(runs, str) or not isinstance(runs, Iterable) or not len(runs := _named(runs)):
-        raise ValueError(
-            "runs must be a results table, a run's results, or a list or dict of them."
-        )
+    runs = _named(runs)
     across = across or ("points" if len(runs) == 1 else "runs")
     if across not in ("points", "runs"):
         raise ValueError(f"across must be 'points' or 'runs', not {across!r}.")
@@ -90,9 +85,15 @@ def pool_contrast(
 
 
 def _named(runs: Any) -> dict[str, Any]:
-    if isinstance(runs, Mapping):
-        return {str(label): run for label, run in runs.items()}
-    return {f"run {number}": run for number, run in enumerate(runs, start=1)}
+    if isinstance(runs, pd.DataFrame) or hasattr(runs, "table"):
+        runs = [runs]
+    if isinstance(runs, list | tuple):
+        runs = {f"run {number}": run for number, run in enumerate(runs, start=1)}
+    if not isinstance(runs, Mapping) or not runs:
+        raise ValueError(
+            "runs must be a results table, a run's results, or a list or dict of them."
+        )
+    return {str(label): run for label, run in runs.items()}
 
 
 class _Run:
@@ -202,7 +203,8 @@ class _Run:
         points = design_points(table, name, self.factors)
         points.require_variation()
         held_out = fit_surrogate(points, np.random.default_rng(rng)).held_out
-        return min(np.mean((points.values - held_out) ** 2), points.values.var(ddof=1)), "surrogate"
+        error = np.mean((points.values - held_out) ** 2)
+        return float(min(error, points.values.var(ddof=1))), "surrogate"
 
     def _own_variances_are_safe(self) -> bool:
         """Skewed noise ties a point's variance to its mean.

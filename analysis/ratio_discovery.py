@@ -205,12 +205,10 @@ def _assess(
     neither, ratio, power = models.without(), models.through(ratio_angle), models.through(angle)
     both = models.with_both([ratio_angle, angle])
     effect = neither - both
-    row = {"numerator": pair[0], "denominator": pair[1], "ratio": f"{pair[0]}/{pair[1]}"}
+    row: dict[str, Any] = {"numerator": pair[0], "denominator": pair[1], "ratio": _name(*pair, 1)}
     row |= {"verdict": "no joint effect", "share": max(effect.mean(), 0.0)}
-    row |= dict.fromkeys(["loss", "loss_low", "loss_high", "exponent", "exponent_low"], np.nan)
-    row |= dict.fromkeys(
-        ["exponent_high", "power_loss", "power_loss_low", "power_loss_high"], np.nan
-    )
+    for name in ("loss", "exponent", "power_loss"):
+        row |= _with_limits(name, [np.nan] * 3)
 
     def gains(worse: Floats, better: Floats) -> bool:
         gain = worse - better
@@ -228,16 +226,20 @@ def _assess(
     power, both = models.through(angle), models.with_both([ratio_angle, angle])
     effect = neither - both
     power = min(power, ratio, key=np.sum)
-    for name, errors in (("loss", ratio), ("power_loss", power)):
-        limits = _fieller(errors - both, effect, level)
-        row |= dict(zip([name, f"{name}_low", f"{name}_high"], limits, strict=True))
-    row |= _exponent(angle, special.stdtrit(df, (1 + level) / 2) * error, sds[0] / sds[1])
+    row |= _with_limits("loss", _fieller(ratio - both, effect, level))
+    row |= _with_limits("power_loss", _fieller(power - both, effect, level))
+    half = special.stdtrit(df, (1 + level) / 2) * error
+    row |= _with_limits("exponent", sds[0] / sds[1] * _tangents(angle, half))
     # Where one factor has by far the wider range, the ratio is little more than that factor.
     if row["loss_high"] < margin and all(gains(part, ratio) for part in alone):
         return row | {"verdict": "ratio"}
     if row["power_loss_high"] < margin:
         return row | {"verdict": "power"}
     return row | {"verdict": "keep both" if row["power_loss_low"] > margin else "inconclusive"}
+
+
+def _with_limits(name: str, values: Iterable[float]) -> dict[str, float]:
+    return dict(zip([name, f"{name}_low", f"{name}_high"], values, strict=True))
 
 
 def _fieller(top: Floats, bottom: Floats, level: float) -> Floats:
@@ -251,26 +253,24 @@ def _fieller(top: Floats, bottom: Floats, level: float) -> Floats:
     return np.clip([means[0] / means[1], (linear - half) / square, (linear + half) / square], 0, 1)
 
 
-def _exponent(angle: float, half: float, scale: float) -> dict[str, float]:
-    angle = (angle + np.pi / 2) % np.pi - np.pi / 2
-    low, high = (
-        scale * np.tan(end) if abs(end) < np.pi / 2 else np.sign(end) * np.inf
-        for end in (angle - half, angle + half)
-    )
-    return {"exponent": scale * np.tan(angle), "exponent_low": low, "exponent_high": high}
+def _tangents(angle: float, half: float) -> Floats:
+    """Of an angle and its limits; infinite where a limit passes the vertical."""
+    angles = (angle + np.pi / 2) % np.pi - np.pi / 2 + np.array([0, -half, half])
+    finite = np.clip(angles, -np.pi / 2, np.pi / 2)
+    return np.where(angles == finite, np.tan(finite), np.copysign(np.inf, angles))
+
+
+def _name(a: str, b: str, k: float) -> str:
+    a, b = (f"({part})" if set(str(part)) & set("/·^") else part for part in (a, b))
+    return f"{a}{'/' if k > 0 else '·'}{b}" + (f"^{abs(k):g}" if abs(k) != 1 else "")
 
 
 def _describe_pilot(design: pd.DataFrame, row: dict[str, Any]) -> str:
     a, b = row["numerator"], row["denominator"]
     k = 1.0 if row["verdict"] == "ratio" else float(f"{row['exponent']:.2g}")
     pilot = confirming_pilot(design, a, b, exponent=k)
-    name = f"{a}{'/' if k > 0 else '·'}{b}" + (f"^{abs(k):g}" if abs(k) != 1 else "")
-    settings = ", ".join(f"({first:.6g}, {second:.6g})" for first, second in _shown(pilot))
-    return f"To confirm {name}, run a ratio pilot at ({a}, {b}) = {settings}."
-
-
-def _shown(pilot: pd.DataFrame) -> list[tuple[float, ...]]:
-    return [
-        tuple(x if isinstance(x, int) else float(f"{x:.4g}") for x in setting)
+    settings = ", ".join(
+        "({}, {})".format(*(x if isinstance(x, int) else f"{x:.4g}" for x in setting))
         for setting in pilot.itertuples(index=False)
-    ]
+    )
+    return f"To confirm {_name(a, b, k)}, run a ratio pilot at ({a}, {b}) = {settings}."

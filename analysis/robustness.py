@@ -185,7 +185,7 @@ def _compare(full: Conclusions, trials: list[tuple[str, Conclusions]]) -> Robust
         for scenario, found in trials:
             if (kind, subject) in found:
                 outcomes.setdefault(scenario, Counter())[found[kind, subject]] += 1
-        head = {"kind": kind, "subject": subject, "conclusion": conclusion}
+        head: dict[str, Any] = {"kind": kind, "subject": subject, "conclusion": conclusion}
         breaks: dict[str, list[str]] = {}
         for scenario, counts in outcomes.items():
             draws = counts.total()

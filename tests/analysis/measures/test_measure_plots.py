@@ -43,7 +43,7 @@ PLOTS = {
     "replicates": (lambda t: [analysis.replicates_needed(t, "$b$", 0.1), 0.1], METHODS),
     "performance": (lambda t: [measures(t), "coverage"], [*METHODS, *FACTORS, "$x$"]),
     "nested_loop": (lambda t: [t, "$b$", FACTORS], [*METHODS, *FACTORS, "$x$", "$b$"]),
-    "ratio_candidates": (lambda t: [candidates(t)], ["p/n/$η$"]),
+    "ratio_candidates": (lambda t: [candidates(t)], ["(p/n)/$η$"]),
     "robustness": (lambda t: [robustness(t)], [*METHODS, *FACTORS]),
     "forest": (lambda t: [pooled(t)], [*FACTORS, "$a_b$c − _<script>"]),
     "funnel": (lambda t: [pooled(t)], ["$a_b$c − _<script>"]),

@@ -37,6 +37,12 @@ def test_leave_one_out_matches_metafor():
     agrees(meta_analysis(Y, V).leave_one_out(), METAFOR["left_out"])
 
 
+def test_leave_one_out_of_a_regression_is_a_refit_at_the_same_moderator():
+    left = meta_analysis(Y, V, moderators=STUDIES["x"]).leave_one_out().iloc[0]
+    rest = meta_analysis(Y[1:], V[1:], moderators=(STUDIES["x"] - STUDIES["x"].mean())[1:])
+    agrees(left, {"tau2": rest.tau2, **rest.coefficients.loc[0, ["estimate", "se", "low"]]})
+
+
 @pytest.mark.parametrize("method", ["FE", "REML"])
 def test_leave_one_out_of_many_studies_is_close_to_refitting(method):
     rng = np.random.default_rng(0)
