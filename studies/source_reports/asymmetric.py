@@ -11,9 +11,9 @@ from scipy import stats
 
 from _simdoe.figures import GREY, color
 from studies import Report, Results
-from studies.reporting.formats import listing, number
+from studies.reporting.formats import listing
 
-from .common import averaged, panels, publish
+from .common import averaged, legend_above, panels, publish
 
 PUBLISHED_REPLICATES = 100
 PUBLISHED_ROUNDING = 0.005
@@ -21,7 +21,7 @@ NEGATIVE, POSITIVE = ["P1", "P4", "P5"], ["P6", "P7", "P10"]
 STRUCTURES = {"ar1": "Σ = 0.5^|i − j|", "equal": "equal correlations of 0.8"}
 INFERRED = [
     ("Tables S1, S2", "p = 10", "The length of the printed β."),
-    ("Table S3", "n = 400, σ = 0.5, intercept 0.1", "They fit the oracle's rows."),
+    ("Table S3", "n = 400, σ = 0.5", "They fit the oracle's rows."),
     ("Table S3", "β = 0.03, 0.03, 0.05, 0.05, 0.08 at 1, 4, 6, 7, 10", "It fits one lasso row."),
     ("Table S3", "MSB is ‖β̂ − β‖₂", "It fits the oracle's rows; a squared error does not."),
     ("Table S3", "Σ = (0.80) means equal correlations", "As in Table S2."),
@@ -30,6 +30,8 @@ INFERRED = [
     ("All", "τ from 0.05 to 0.95 in steps of 0.05", "Only the range is stated."),
     ("All", "100 penalties, CV minimum, standardised features", "glmnet's conventions."),
 ]  # fmt: skip
+_NAMES = {"tau_": "mean τ"}
+_LEGEND = "Ours ± its Monte Carlo error, the published value in brackets; * marks a disagreement."
 
 
 def write_asymmetric_report(runs: Mapping[str, Results], folder: str | Path) -> None:
@@ -46,8 +48,9 @@ def write_asymmetric_report(runs: Mapping[str, Results], folder: str | Path) -> 
     section.text(
         "Pj is the share of fits that select feature j. A cell disagrees when the gap, less the "
         "published rounding, exceeds 1.96 standard errors of the difference. The source gives no "
-        "errors, so we take our SD over its 100 replicates. Chance alone marks up to 5% of the "
-        "cells, in clusters, since cells share data sets."
+        "errors for its 100 replicates, so we take the pooled binomial variance for Pj, and our "
+        "own variance otherwise. Chance alone marks up to 5% of the cells, in clusters, since "
+        "cells share data sets."
     )
     _signs(report, runs["signs"])
     _comparison(report, runs["comparison"])
@@ -65,10 +68,17 @@ def beside_published(results: Results, name: str) -> pd.DataFrame:
     values = _with_inclusion(results).melt(keys, list(published.measure.unique()), "measure")
     cells = published.merge(averaged(values, [*keys, "measure"], "value"))
     gap = cells["mean"] - cells.published
-    error = cells.mcse * np.sqrt(1 + cells["count"] / PUBLISHED_REPLICATES)
+    # A proportion's variance is taken at the pooled value, since ours alone may be 0 or 1.
+    pooled = cells["mean"] - gap * PUBLISHED_REPLICATES / (cells["count"] + PUBLISHED_REPLICATES)
+    variance = (pooled * (1 - pooled)).where(_is_rate(cells), cells.mcse**2 * cells["count"])
+    error = np.sqrt(variance * (1 / cells["count"] + 1 / PUBLISHED_REPLICATES))
     excess = (gap.abs() - PUBLISHED_ROUNDING).clip(lower=0)
     z = (np.sign(gap) * excess / error).where(excess > 0, 0.0)
     return cells.assign(z=z, disagrees=z.abs() > 1.96)
+
+
+def _is_rate(cells: pd.DataFrame) -> pd.Series:
+    return cells.measure.str.fullmatch(r"P\d+")
 
 
 def _with_inclusion(results: Results) -> pd.DataFrame:
@@ -84,16 +94,13 @@ def _side_by_side(cells: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
         f"({cell.published:.2f}){'*' * cell.disagrees}"
         for cell in cells.itertuples()
     ]
-    named = cells.assign(text=text, measure=cells.measure.replace("tau_", "mean τ"))
+    named = cells.assign(text=text, measure=cells.measure.replace(_NAMES))
     wide = named.pivot_table("text", keys, "measure", aggfunc="first", sort=False)
     return wide.rename_axis(columns=None).reset_index()
 
 
-_LEGEND = "Ours ± its Monte Carlo error, the published value in brackets; * marks a disagreement."
-
-
 def _disagreements(section: Any, name: str, cells: pd.DataFrame) -> None:
-    listed = cells[cells.disagrees].drop(columns=["count", "disagrees"])
+    listed = cells[cells.disagrees].drop(columns=["count", "disagrees"]).replace(_NAMES)
     if len(listed):
         section.table(f"{name}-disagreements", listed, "Every cell that disagrees.")
     else:
@@ -102,7 +109,7 @@ def _disagreements(section: Any, name: str, cells: pd.DataFrame) -> None:
 
 def _signs(report: Report, results: Results) -> None:
     cells = beside_published(results, "signs")
-    rates = cells[cells.measure != "tau_"]
+    rates = cells[_is_rate(cells)]
     report.finding(
         f"Tables S1 and S2: over {len(rates)} inclusion probabilities from {results.replicates} "
         f"replicates, we differ from the published values by "
@@ -110,7 +117,7 @@ def _signs(report: Report, results: Results) -> None:
         f"{rates.disagrees.sum()} of them disagree beyond Monte Carlo error, as do "
         f"{cells.disagrees.sum() - rates.disagrees.sum()} of the 4 mean values of the tuned τ."
     )
-    section = report.section("Tables S1 and S2: τ decides which sign is found")
+    section = report.section("Tables S1 and S2: coefficients of both signs")
     for table, (structure, described) in zip(("S1", "S2"), STRUCTURES.items(), strict=True):
         section.table(
             f"table-{table}",
@@ -163,7 +170,7 @@ def _plot_signs(fits: pd.DataFrame, rates: pd.DataFrame) -> Any:
             ax.plot(tau, theirs[ours.method], "o", color=color(index), markerfacecolor="none")
         ax.set(title=f"{structure}, σ = {sigma}", xlabel="τ", ylim=(0, 1), xticks=[0.05, 0.5, 0.95])
     grid[0].set_ylabel("Inclusion probability")
-    grid[-1].legend(frameon=False)
+    legend_above(figure, grid[0])
     return figure
 
 
@@ -171,14 +178,14 @@ def _comparison(report: Report, results: Results) -> None:
     cells = beside_published(results, "comparison")
     # The oracle's selections are right by construction, so their agreement is no evidence.
     open_cells = cells[(cells.method != "oracle") | cells.measure.isin(["MSB", "PMSE"])]
-    counts = open_cells[open_cells.disagrees].measure.replace("tau_", "mean τ").value_counts()
+    counts = open_cells[open_cells.disagrees].measure.replace(_NAMES).value_counts()
     where = listing((f"{count} in {measure}" for measure, count in counts.items()), most=10)
     report.finding(
         f"Table S3, on inferred settings and {results.replicates} replicates: {counts.sum()} of "
         f"{len(open_cells)} cells disagree{f' ({where})' if len(counts) else ''}."
     )
     section = report.section("Table S3: against the lasso and the non-negative lasso")
-    rates = cells.measure.str.fullmatch(r"P\d+")
+    rates = _is_rate(cells)
     for name, part, described in (
         ("errors", cells[~rates], "estimation error, false positives and negatives, test MSE"),
         ("inclusion", cells[rates], "inclusion probabilities"),
@@ -217,12 +224,12 @@ def _negation(report: Report, results: Results) -> None:
         ax.set_xticks(range(len(methods)), methods, rotation=30, ha="right")
         ax.set(title=f"{structure}, {measure}", xlim=(-0.5, len(methods) - 0.5))
     grid[0].set_ylabel("Inclusion probability")
-    grid[-1].legend(frameon=False)
+    legend_above(figure, grid[0])
     section = report.section("Figures S1 and S2: negated columns")
     section.text(
         "Each data set is fitted as drawn, and again with columns 1 and 4 negated and y unchanged. "
         "The source shows this only as figures, so we have no published numbers to compare. "
-        f"We use n = 400, p = 50 and {number(results.replicates)} replicates; σ and most of β are "
+        f"We use n = 400, p = 50 and {results.replicates} replicates; σ and most of β are "
         "inferred."
     )
     section.figure("negation", figure, "Inclusion probabilities ± 3 Monte Carlo errors.")

@@ -28,6 +28,12 @@ def panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Any,
     return figure, grid.ravel()
 
 
+def legend_above(figure: Any, ax: Any) -> None:
+    """One legend for all panels, from the labels in `ax`."""
+    handles, labels = ax.get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside upper center", ncols=len(labels), frameon=False)
+
+
 def publish(report: Report, runs: Mapping[str, Results], folder: str | Path) -> None:
     """Write report.html and each run's rows as NAME.csv, and print the findings."""
     report.provenance(runs)

@@ -32,7 +32,7 @@ def write_inequality_report(
     report = Report("The lasso's oracle inequality", "How often it holds, and how loose it is")
     constants = compatibility_table(study, results)
     fits = checked_fits(results, constants)
-    _theorem(report, fits, results.replicates)
+    _theorem(report, fits)
     _looseness(report, fits, constants)
     _asymmetric(report, fits)
     _ratio(report, pilot)
@@ -82,14 +82,15 @@ def _against(rates: pd.DataFrame, floor: str) -> str:
     return f"is in line with {floor} at all {len(rates)} points"
 
 
-def _theorem(report: Report, fits: pd.DataFrame, replicates: int) -> None:
+def _theorem(report: Report, fits: pd.DataFrame) -> None:
     finite = fits[np.isfinite(fits.bound)]
     holding = frequencies(finite, "holds", oracle_probability)
     promised = holding[holding.floor > 0]
     report.finding(
         f"The oracle inequality holds in {percent(promised['mean'].mean())} of the data sets where "
         f"the theorem promises {percent(promised.floor.min())} to {percent(promised.floor.max())}. "
-        f"With {replicates} data sets a point, it {_against(promised, 'that promise')}."
+        f"With {fits.replicate.nunique()} data sets a point, it "
+        f"{_against(promised, 'that promise')}."
     )
     on, off = fits[fits.event], fits[~fits.event]
     report.finding(

@@ -15,7 +15,7 @@ from estimators import plot_cv, plot_path
 from studies import Report, Results, Study
 from studies.reporting.formats import listing, percent
 
-from .common import averaged, panels, publish
+from .common import averaged, legend_above, panels, publish
 
 POINT = ["n", "rho"]
 SPARSE = ["lasso", "adaptive lasso", "elastic net"]
@@ -166,7 +166,8 @@ def write_selection_report(study: Study, results: Results, folder: str | Path) -
     section.figure(
         "paths",
         _plot_example(study, table[(table.n == n) & (table.rho == rho)].point.iloc[0]),
-        f"Coefficient paths and CV curves for the first data set at {at}.",
+        f"Coefficient paths and CV curves for the first data set at {at}, down to a hundredth of "
+        "the largest penalty.",
     )
     report.section("Every verdict").table(
         "verdicts", pd.concat(verdicts, ignore_index=True), "The numbers behind the claims' figure."
@@ -210,7 +211,7 @@ def _plot_claims(verdicts: list[pd.DataFrame]) -> Any:
         ax.set_title(judged.claim.iloc[0], fontsize="medium")
         _sample_size_axis(ax, judged.n)
     figure.supxlabel("Sample size n", fontsize="medium")
-    _legend_above(figure, grid[0])
+    legend_above(figure, grid[0])
     return figure
 
 
@@ -235,7 +236,7 @@ def _plot_methods(results: Results) -> Any:
             ax.set_title(f"ρ = {rho:g}" if metric == "relative_mse" else "")
             _sample_size_axis(ax, table.n)
     figure.supxlabel("Sample size n", fontsize="medium")
-    _legend_above(figure, grid[0])
+    legend_above(figure, grid[0])
     return figure
 
 
@@ -252,7 +253,7 @@ def _plot_coefficients(results: Results, n: int, rho: float) -> Any:
             ax.axvline(edge, color=GREY, linewidth=0.6)
         ax.set_ylabel(label)
     grid[-1].set_xticks(np.arange(5.5, 50, 10), [f"group {group}" for group in range(1, 6)])
-    _legend_above(figure, grid[0])
+    legend_above(figure, grid[0])
     return figure
 
 
@@ -261,7 +262,7 @@ def _plot_example(study: Study, point: int) -> Any:
     groups = [f"group {group + 1}" for group in data.groups]
     figure, grid = panels(2, len(SPARSE), 6, sharex="col", sharey="row", height_ratios=[3, 2])
     for above, below, method in zip(grid, grid[len(SPARSE) :], SPARSE, strict=False):
-        fit = clone(study.methods[method]).set_params(random_state=0).fit(data.X, data.y)
+        fit = clone(study.methods[method]).set_params(eps=0.01, random_state=0).fit(data.X, data.y)
         path = fit.coefficient_path(data.X, data.y)
         plot_path(path, groups=groups, beta=data.beta, alpha=fit.alpha_, ax=above)
         plot_cv(fit, ax=below)
@@ -274,8 +275,3 @@ def _plot_example(study: Study, point: int) -> Any:
     for ax in grid[:-1]:
         ax.get_legend().remove()
     return figure
-
-
-def _legend_above(figure: Any, ax: Any) -> None:
-    handles, labels = ax.get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside upper center", ncols=len(labels), frameon=False)

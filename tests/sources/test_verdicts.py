@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from statsmodels.stats.proportion import proportions_ztest
 
 from doe import full_factorial
 from studies import Results, model_selection
@@ -73,7 +74,9 @@ def test_a_cell_is_compared_with_its_own_published_value():
     cells = beside_published(Results(table, ["correlation", "sigma"], ["P"], ["τ = 0.05"]), "signs")
     assert cells.measure.tolist() == ["P1", "P4", "P5", "P6", "P7", "P10"]
     assert cells.measure[cells.disagrees].tolist() == ["P10"]
-    assert cells.z.iloc[-1] == pytest.approx(-0.275 / np.sqrt(0.21 * (1 / 500 + 1 / 100)), rel=0.01)
+    # The gap of 0.28 is reduced by the published rounding.
+    expected = proportions_ztest([150, 58], [500, 100])[0] * 0.275 / 0.28
+    assert cells.z.iloc[-1] == pytest.approx(expected)
 
 
 def test_a_frequency_below_its_floor_is_flagged():
