@@ -121,6 +121,7 @@ class _Surface:
 
     def __init__(self, surrogate: Surrogate) -> None:
         self.surrogate, points = surrogate, surrogate.points
+        points.require_streams()
         self.residuals = points.values - surrogate.held_out
         self.misses = points.by_point(self.residuals)
         # Distance counts most along the factors that matter.
@@ -143,7 +144,11 @@ class _Surface:
         # Noise is independent from point to point, so what neighbours' residuals share is misfit.
         beside = self.tree.query(self.coordinates[near], 2)[1][:, 1]
         misfit = max(np.mean(misses * self.misses[beside]), 0)
-        variance = len(predictions) * predictions.var() + np.mean(misses**2) / count + misfit
+        variance = (
+            len(predictions) * predictions.var()
+            + np.mean(misses**2) / len(set(points.groups[near]))
+            + misfit
+        )
         value = predictions.mean() + misses.mean()
         single = value + self.residuals[np.isin(points.index, near)] - misses.mean()
         return _local(Mean(value, np.sqrt(variance), count - 1, count), single, level)

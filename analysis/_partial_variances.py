@@ -54,8 +54,8 @@ def partial_variances(surrogate: Surrogate, residuals: Floats) -> PartialVarianc
     corrections = columns @ misses / len(points)
     estimates = coefficients.mean(axis=0)[is_likely] + corrections
     likely_parts = columns.T @ (estimates[:, None] * likely_groups)
-    noise = points.variances / points.counts if points.on_grid else misses**2
-    sampling = np.square(columns, out=columns) @ noise / len(points) ** 2
+    errors = points.errors(None if points.on_grid else misses)
+    sampling = np.array([np.sum((errors @ column) ** 2) for column in columns]) / len(points) ** 2
 
     other_parts = surrogate.parts([groups[at] for at in by_fold])
     cross = [points.by_point(2 * part * residuals).mean() for part in other_parts.T]

@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
 
 from ._columns import names, numbers, require
 from ._means import Floats, Mean, design_mean, group_moments, pooled_variance
-from ._paired import codes, first_rows
+from ._paired import codes, first_rows, stream_codes
 
 MAX_LEVELS = 100
+MIN_STREAMS = 20
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Points:
     index: NDArray[np.intp]  # the point of each row
     # The replicate of each row, numbered from 0; each row is its own if the table names none.
     replicates: NDArray[np.intp]
+    streams: NDArray[np.intp] | None = None  # of each point, if some share their random numbers
 
     def __len__(self) -> int:
         return len(self.factors)
@@ -70,9 +73,40 @@ class Points:
         nearly_full = 0.8 * self.cells <= len(self) <= self.cells
         return self.replicated and nearly_full and not self.factors.duplicated().any()
 
+    @cached_property
+    def groups(self) -> NDArray[np.intp]:
+        """A number for each point, which it shares with those that share its random numbers."""
+        if self.streams is None:
+            return np.arange(len(self))
+        return np.unique(self.streams, return_inverse=True)[1]
+
+    @cached_property
+    def draws(self) -> NDArray[np.intp]:
+        """A number for each row, which it shares with those made from the same random numbers."""
+        pairs = self.groups[self.index] * (self.replicates.max() + 1) + self.replicates
+        return np.unique(pairs, return_inverse=True)[1]
+
+    def errors(self, residuals: Floats | None = None) -> sparse.csr_array:
+        """Independent parts × points, so that ‖errors @ w‖² estimates the variance of w @ means.
+
+        The parts come from the points' `residuals`, or without them from the replicates.
+        """
+        if residuals is None and self.streams is not None:
+            return self.deviations(self.draws)
+        sizes = np.sqrt(self.variances / self.counts) if residuals is None else residuals
+        return sparse.csr_array((sizes, (self.groups, np.arange(len(self)))))
+
+    def deviations(self, groups: NDArray[np.intp]) -> sparse.csr_array:
+        """Like `errors`, from the replicates, where rows in one group may be correlated."""
+        scale = np.sqrt(np.maximum(self.counts * (self.counts - 1), 1))[self.index]
+        return sparse.csr_array(
+            ((self.values - self.means[self.index]) / scale, (groups, self.index))
+        )
+
     def folds(self, count: int, rng: np.random.Generator) -> NDArray[np.intp]:
-        """A random fold for each row: whole replicates on a grid, else whole points."""
-        units = self.replicates if self.on_grid else self.index
+        """A random fold for each row: whole replicates on a grid, else whole points or streams."""
+        whole = self.groups if self.groups.max() >= count else np.arange(len(self))
+        units = self.replicates if self.on_grid else whole[self.index]
         if self.on_grid and units.max() >= 2 * self.counts.max():
             # No replicates span the points, so deal out each point's rows in turn.
             order = np.lexsort((rng.random(len(units)), rng.permutation(len(self))[self.index]))
@@ -83,13 +117,28 @@ class Points:
         """The points made of some rows only, and their positions among these points."""
         kept, index = np.unique(self.index[rows], return_inverse=True)
         factors = self.factors.iloc[kept].reset_index(drop=True)
-        return Points(self.response, factors, self.values[rows], index, self.replicates[rows]), kept
+        streams = None if self.streams is None else self.streams[kept]
+        return Points(
+            self.response, factors, self.values[rows], index, self.replicates[rows], streams
+        ), kept
 
     def mean_of(self, rows: NDArray[Any] | slice, values: Floats | None = None) -> Mean:
         """The mean over some rows' points, of the response or of other values by row."""
         values = self.values if values is None else values
         index = np.unique(self.index[rows], return_inverse=True)[1]
-        return design_mean(values[rows], index, self.replicates[rows], fixed=self.on_grid)
+        streams = None if self.streams is None else self.streams[self.index[rows]]
+        return design_mean(
+            values[rows], index, self.replicates[rows], streams=streams, fixed=self.on_grid
+        )
+
+    def require_streams(self) -> None:
+        """Refuse a sample of points whose noise is too much the same to be told from effects."""
+        if self.streams is not None and not self.on_grid and self.groups.max() + 1 < MIN_STREAMS:
+            raise ValueError(
+                f"The points share {self.groups.max() + 1} stream(s) of common random numbers, so "
+                f"their noise looks like an effect. This needs {MIN_STREAMS} streams, or a "
+                "replicated full factorial."
+            )
 
     def require_variation(self) -> None:
         """Refuse a response that is constant, to within rounding."""
@@ -124,8 +173,11 @@ def design_points(table: pd.DataFrame, response: str, factors: str | Iterable[st
         # A label that recurs within a point, as when a factor is left out, marks no single row.
         if not pd.Index(index * len(rows) + labelled).has_duplicates:
             replicates = labelled
-    distinct = rows[factors].iloc[first_rows(index)].reset_index(drop=True)
-    return Points(response, distinct, values[complete], index, replicates)
+    first = first_rows(index)
+    streams = stream_codes(table.filter(["stream"]).loc[complete], index)
+    distinct = rows[factors].iloc[first].reset_index(drop=True)
+    shared = None if streams is None else streams[first]
+    return Points(response, distinct, values[complete], index, replicates, shared)
 
 
 def is_categorical(column: pd.Series) -> bool:

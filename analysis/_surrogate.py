@@ -13,6 +13,7 @@ import pandas as pd
 from scipy import linalg, special
 
 from ._means import Codes, Floats
+from ._paired import first_rows
 from ._points import Points
 from ._polynomials import Polynomials, polynomials, products, tabulate
 
@@ -87,8 +88,8 @@ def fit_surrogate(points: Points, rng: np.random.Generator) -> Surrogate:
     for fold in range(folds.max() + 1):
         train, kept = points.take(folds != fold)
         noise = points.variances[kept] / train.counts if points.on_grid else None
-        search = _Search(bases, [table.take(kept, axis=1) for table in tables], train.means, noise)
-        expansions.append(search.run())
+        trained = [table.take(kept, axis=1) for table in tables]
+        expansions.append(_Search(bases, trained, train, noise).run())
     return Surrogate(points, bases, tables, folds, expansions)
 
 
@@ -96,8 +97,9 @@ class _Search:
     """The choice of terms for one training set. `noise` is each value's variance, if known."""
 
     def __init__(
-        self, bases: list[Polynomials], tables: list[Floats], values: Floats, noise: Floats | None
+        self, bases: list[Polynomials], tables: list[Floats], train: Points, noise: Floats | None
     ) -> None:
+        values, streams = train.means, train.groups
         self.tables, self.known_noise = tables, noise
         self.center, self.spread = values.mean(), values.std() or 1.0
         self.values = (values - self.center) / self.spread
@@ -114,6 +116,10 @@ class _Search:
             price[1:] = 1.5 + 2 * np.log(rank)
         orders = np.arange(len(tables) + 1)
         self.order_price = 1 + 2 * np.log(special.comb(len(tables), orders))
+        # Points that share a stream repeat its noise, in any term that is constant within streams.
+        self.repeats = len(streams) / (streams.max() + 1)
+        first = first_rows(streams)[streams]
+        self.varies = np.array([not np.allclose(table[1], table[1, first]) for table in tables])
         self.linear = np.eye(len(tables), dtype=np.intp)
 
     def run(self) -> Expansion:
@@ -141,7 +147,8 @@ class _Search:
 
     def _prices(self, terms: Codes) -> Floats:
         by_degree = self.price[np.arange(terms.shape[1]), terms].sum(axis=1)
-        return by_degree + self.order_price[np.count_nonzero(terms, axis=1)]
+        prices = by_degree + self.order_price[np.count_nonzero(terms, axis=1)]
+        return prices * np.where(terms[:, self.varies].any(axis=1), 1, self.repeats)
 
     def _candidates(self, terms: Codes, residuals: Floats) -> Codes:
         """The new products of a known term and one polynomial that best match the residuals."""

@@ -6,9 +6,12 @@ import numpy as np
 from scipy import special
 
 from ._means import Floats
-from ._surrogate import Surrogate
+from ._surrogate import MIN_POINTS, Surrogate
 
-MAX_DEPENDENCE = 0.05  # of a factor's variance, explained by the other factors
+# How much of a factor's position, and of its distance from the middle, the others may explain.
+# The second is lax: maximin designs avoid both the centre and the corners, yet fill the space.
+MAX_DEPENDENCE = (0.05, 0.6)
+_FEW_LEVELS = 20
 
 
 def boosting_gain(surrogate: Surrogate, residuals: Floats, rng: np.random.Generator) -> float:
@@ -20,13 +23,14 @@ def boosting_gain(surrogate: Surrogate, residuals: Floats, rng: np.random.Genera
     chosen = rng.permutation(len(points))[:10_000]
     x = np.column_stack([table[1, chosen] for table in surrogate.tables])
     y = points.by_point(residuals)[chosen]
+    first = (rng.permutation(points.groups.max() + 1) % 2 == 0)[points.groups[chosen]]
     spread, predicted = y.std() or 1.0, np.empty(len(y))
     trees = HistGradientBoostingRegressor(
         max_iter=25, learning_rate=0.3, max_leaf_nodes=16, min_samples_leaf=5,
         early_stopping=False, random_state=0,
     )  # fmt: skip
     with threadpool_limits(1, user_api="openmp"):
-        for half in (np.arange(len(y)) % 2 == side for side in (0, 1)):
+        for half in (first, ~first):
             predicted[half] = trees.fit(x[~half], y[~half] / spread).predict(x[half])
     # The best multiple of the prediction, so that overfitting does not hide what was found.
     match = predicted * y
@@ -36,27 +40,35 @@ def boosting_gain(surrogate: Surrogate, residuals: Floats, rng: np.random.Genera
 
 def require_independence(surrogate: Surrogate) -> None:
     """Refuse a design in which the other factors predict one factor's position or spread."""
-    count = len(surrogate.points)
+    factors = surrogate.points.factors
+    # A sample that is crossed with other factors is no larger a sample for it.
+    sampled = factors.loc[:, factors.nunique() > _FEW_LEVELS]
+    count = len(factors) if sampled.empty else max(len(sampled.drop_duplicates()), MIN_POINTS)
     blocks = [
         table[1:] if basis.scale.categorical else table[1:3]
         for basis, table in zip(surrogate.bases, surrogate.tables, strict=True)
     ]
     owners = [{factor} for factor, block in enumerate(blocks) for _ in block]
+    limits = [
+        MAX_DEPENDENCE[0 if basis.scale.categorical else row]
+        for basis, block in zip(surrogate.bases, blocks, strict=True)
+        for row in range(len(block))
+    ]
     pairs = list(combinations(range(len(blocks)), 2))
     if len(owners) + len(pairs) < min(count / 2, 300):
         blocks += [blocks[a][:1] * blocks[b][:1] for a, b in pairs]
         owners += [set(pair) for pair in pairs]
     covariance = np.atleast_2d(np.cov(np.vstack(blocks)))
-    worst, culprits = MAX_DEPENDENCE, None
-    for target, owner in enumerate(owners):
+    worst, culprits = 0.0, None
+    for target, (owner, limit) in enumerate(zip(owners, limits, strict=False)):
         rest = [column for column, other in enumerate(owners) if not other & owner]
-        if len(owner) > 1 or not 0 < len(rest) < count - 2:
+        if not 0 < len(rest) < count - 2:
             continue
         link = covariance[rest, target]
         slopes = np.linalg.lstsq(covariance[np.ix_(rest, rest)], link, rcond=1e-10)[0]
         share, df = min(link @ slopes / covariance[target, target], 1), count - len(rest) - 1
         beyond_chance = special.betaincc(len(rest) / 2, df / 2, share) < 1e-3 / len(owners)
-        if beyond_chance and (adjusted := 1 - (1 - share) * (count - 1) / df) > worst:
+        if beyond_chance and (adjusted := 1 - (1 - share) * (count - 1) / df) > max(worst, limit):
             worst, culprits = adjusted, (min(owner), owners[rest[np.argmax(link * slopes)]])
     if culprits:
         names = [repr(basis.scale.name) for basis in surrogate.bases]

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import special
 
 from ._means import Floats, holm
+from ._paired import first_rows
 from ._points import design_points, varying_scales
 
 _MIN_VALUES = 10
@@ -31,7 +32,14 @@ def distance_correlation(
     points = design_points(table, response, factors)
     points.require_variation()
     scales = varying_scales(points.factors)
-    values, index = (points.values, points.index) if points.on_grid else (points.means, slice(None))
+    values, index = (
+        (points.values, points.index) if points.on_grid else (points.means, np.arange(len(points)))
+    )
+    if points.streams is not None:
+        # Values made from the same random numbers are one piece of evidence, so keep one of them.
+        order = np.random.default_rng(0).permutation(len(values))
+        kept = order[first_rows((points.draws if points.on_grid else points.groups)[order])]
+        values, index = values[kept], index[kept]
     if len(values) < _MIN_VALUES:
         raise ValueError(
             f"Distance correlation needs {_MIN_VALUES} independent values, and {response!r} has "
@@ -39,16 +47,10 @@ def distance_correlation(
         )
     # dcor's sums lose their digits on values far from zero.
     values = (values - np.median(values)) / (values.std() or 1.0)
-    own, squared = _covariance(values, values), []
-    for scale in scales:
-        unit = scale.to_unit(points.factors[scale.name])[index]
-        if scale.categorical:
-            # The distance between labels is half the sum of the distances between indicators.
-            joint = sum(_covariance(1.0 * (unit == at), values) for at in np.unique(unit)) / 2
-            spread = _label_variance(np.unique(unit, return_counts=True)[1])
-        else:
-            joint, spread = _covariance(unit, values), _covariance(unit, unit)
-        squared.append(joint / np.sqrt(own * spread) if min(own, spread) > 1e-12 else 0.0)
+    squared = [
+        _squared(scale.to_unit(points.factors[scale.name])[index], values, scale.categorical)
+        for scale in scales
+    ]
     pvalues = special.chdtrc(1, np.maximum(len(values) * np.array(squared) + 1, 0))
     return pd.DataFrame(
         {
@@ -60,10 +62,20 @@ def distance_correlation(
     )
 
 
-def _covariance(x: Floats, y: Floats) -> float:
+def _squared(unit: Floats, values: Floats, categorical: bool) -> float:
     import dcor
 
-    return float(dcor.u_distance_covariance_sqr(x, y, method="mergesort"))
+    # The distance between labels is half the sum of the distances between their indicators.
+    columns = (1.0 * (unit == at) for at in np.unique(unit)) if categorical else [unit]
+    found = [dcor.u_distance_stats_sqr(column, values, method="mergesort") for column in columns]
+    joint, spread, own = (
+        sum(each.covariance_xy for each in found),
+        found[0].variance_x,
+        found[0].variance_y,
+    )
+    if categorical:
+        joint, spread = joint / 2, _label_variance(np.unique(unit, return_counts=True)[1])
+    return float(joint / np.sqrt(own * spread)) if min(own, spread) > 1e-12 else 0.0
 
 
 def _label_variance(counts: Floats) -> float:

@@ -40,6 +40,7 @@ def anova(table: pd.DataFrame, response: str, factors: str | Iterable[str]) -> p
 
     points = design_points(table, response, factors)
     points.require_variation()
+    points.require_streams()
     bases = polynomials(points.factors)
     model, columns = _richest_model(points, bases)
     fit = OLS(points.means - points.means.mean(), columns, hasconst=True).fit(method="qr")
@@ -49,12 +50,11 @@ def anova(table: pd.DataFrame, response: str, factors: str | Iterable[str]) -> p
     # so there it counts as error.
     from_replicates = not spare or (points.on_grid and (len(points) == points.cells or spare < 4))
     if from_replicates:
-        noise = points.variances / points.counts
+        errors = points.errors()
     else:
-        leverage = np.einsum("ij,ij->i", columns @ inverse, columns)
-        noise = fit.resid**2 / np.maximum(1 - leverage, 1e-3)
+        leverage = np.bincount(points.groups, np.einsum("ij,ij->i", columns @ inverse, columns))
+        errors = points.errors(fit.resid / np.sqrt(np.maximum(1 - leverage, 1e-3))[points.groups])
     rounding = 1e-26 * np.mean(points.values**2)  # no evidence of an effect, even without noise
-    noise = np.maximum(noise, rounding)
 
     rows, start, weight = [], 1, points.counts.mean()
     for involved, degrees in model.items():
@@ -63,15 +63,9 @@ def anova(table: pd.DataFrame, response: str, factors: str | Iterable[str]) -> p
         # Orthonormal columns that span what this term adds to the others.
         directions = columns @ linalg.solve_triangular(root, inverse[block], lower=True).T
         squares = np.sum(linalg.solve_triangular(root, fit.params[block], lower=True) ** 2)
-        parts = np.einsum("ij,ij->i", directions, directions) * noise
-        expected = parts.sum()
-        df_term = 1 / np.sum(((directions.T * noise) @ directions / expected) ** 2)
-        if from_replicates:
-            df = 1 / np.sum((parts / expected) ** 2 / np.maximum(points.counts - 1, 1))
-            expected, df = _shared_noise(points, directions, expected, df_term) or (expected, df)
-        else:
-            # A term that rests on a few noisy points has a less certain error than the whole fit.
-            df = spare * min(1, 3 / (len(points) * np.sum((parts / expected) ** 2)))
+        expected, df_term, df = _null_distribution(
+            points, errors, directions, 0 if from_replicates else spare
+        )
         expected = max(expected, rounding)
         first, *second = (bases[factor].scale.name for factor in involved)
         rows.append(
@@ -108,19 +102,33 @@ def _with_shares(
     return pd.concat([terms, pd.DataFrame([rest])], ignore_index=True)
 
 
-def _shared_noise(
-    points: Points, directions: Floats, expected: float, df_term: float
-) -> tuple[float, float] | None:
-    """A term's null expectation and its df, if common random numbers evidently change them."""
-    counts = points.counts[points.index]
-    deviations = (points.values - points.means[points.index]) / np.sqrt(
-        counts * np.maximum(counts - 1, 1)
+def _null_distribution(
+    points: Points, errors: sparse.csr_array, directions: Floats, spare: int
+) -> tuple[float, float, float]:
+    """A term's expected sum of squares if it is absent, and the two degrees of freedom of its F.
+
+    `spare` is the fit's residual degrees of freedom, or 0 if the errors come from the replicates.
+    """
+    spread = errors @ directions
+    parts = np.einsum("ij,ij->i", spread, spread)
+    expected, repeats = parts.sum(), points.counts.max() - 1
+    if not expected:
+        return 0.0, directions.shape[1], max(spare, repeats)
+    parts /= expected
+    df_term = 1 / np.sum((spread.T @ spread / expected) ** 2)
+    if spare:
+        # A term that rests on a few noisy points has a less certain error than the whole fit.
+        return expected, df_term, spare / len(points) * min(len(parts), 3 / np.sum(parts**2))
+    if points.streams is not None:
+        return expected, df_term, df_term * repeats
+    # Replicates may share their random numbers across points without the table saying so.
+    together, df = (
+        np.sum((points.deviations(points.replicates) @ directions) ** 2),
+        df_term * repeats,
     )
-    by_replicate = sparse.csr_array((deviations, (points.replicates, points.index))) @ directions
-    together, df = np.sum(by_replicate**2), df_term * (points.counts.max() - 1)
-    if not 0.0005 < special.chdtr(df, df * together / expected) < 0.995 and counts.min() > 1:
-        return together, df
-    return None
+    if not 0.0005 < special.chdtr(df, df * together / expected) < 0.995 and points.counts.min() > 1:
+        return together, df_term, df
+    return expected, df_term, 1 / np.sum(parts**2 / np.maximum(points.counts - 1, 1))
 
 
 def _richest_model(points: Points, bases: list[Polynomials]) -> tuple[Model, Floats]:
@@ -144,9 +152,12 @@ def _models(points: Points, bases: list[Polynomials]) -> Iterator[Model]:
     levels = np.array([len(basis.weights) - 1 for basis in bases])
     categorical = np.array([basis.scale.categorical for basis in bases])
     saturated = len(points) - (0 if points.replicated else 2)
-    roomy = saturated if len(points) == points.cells <= 1000 else len(points) / _POINTS_PER_COLUMN
-    if len(bases) == 1 and not points.replicated:
-        roomy = len(points) / _POINTS_PER_COLUMN
+    roomy = (points.groups.max() + 1) / _POINTS_PER_COLUMN
+    crossed_fully = len(bases) > 1 and points.streams is None and len(points) <= 1000
+    if len(points) == points.cells and (points.replicated or crossed_fully):
+        roomy = saturated
+    elif points.on_grid:
+        roomy = max(saturated - 4, len(points) / _POINTS_PER_COLUMN)
     ladder = []
     for main, crossed in _DEGREES:
         sizes = [np.where(categorical, levels, np.minimum(levels, top)) for top in (main, crossed)]

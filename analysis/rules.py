@@ -44,6 +44,7 @@ def winner_rules(
     if max_rules < 1:
         raise ValueError(f"max_rules must be at least 1, not {max_rules}.")
     points = design_points(table, response, factors)
+    points.require_streams()
     winners = sides(response, methods, higher_is_better)
     if not points.on_grid and len(points) < MIN_POINTS:
         raise ValueError(

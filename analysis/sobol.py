@@ -78,6 +78,7 @@ def sensitivity(
     check_level(level)
     points = design_points(table, response, factors)
     points.require_variation()
+    points.require_streams()
     generator = np.random.default_rng(rng)
     surrogate = fit_surrogate(points, generator)
     require_independence(surrogate)

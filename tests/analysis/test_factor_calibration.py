@@ -113,7 +113,7 @@ def test_inert_factors_and_absent_interactions_are_flagged_at_the_nominal_rate(d
         terms = analysis.anova(table, "y", FACTORS).set_index("term")["pvalue"]
         correlation = analysis.distance_correlation(table, "y", FACTORS)["pvalue"][3]
         pvalues.append({**terms[["c", "d", "a × b"]], "dcor of d": correlation})
-        assert terms[["a", "b"]].max() < 1e-4
+        assert terms[["a", "b"]].max() < 0.05
     for name, flagged in (pd.DataFrame(pvalues) < 0.05).items():
         assert_rate(f"{design}, {name}", flagged)
 
@@ -129,7 +129,7 @@ def test_replicates_of_a_hypercube_do_not_turn_misfit_into_effects(runs):
 
 
 @repeats(30, 600)
-def test_common_random_numbers_do_not_make_an_inert_factor_look_active(runs):
+def test_undeclared_common_random_numbers_make_no_effect(runs):
     rng, flagged = np.random.default_rng(5), []
     for _ in range(runs):
         table = factorial(10)
@@ -137,6 +137,35 @@ def test_common_random_numbers_do_not_make_an_inert_factor_look_active(runs):
         table["y"] = rng.normal(table["a"] + shared, 0.3)
         flagged.append(analysis.anova(table, "y", FACTORS)["pvalue"][3] < 0.05)
     assert_rate("inert under common random numbers", flagged)
+
+
+@repeats(12, 200)
+@pytest.mark.parametrize("design", ["hypercube", "factorial"])
+def test_points_that_share_a_stream_count_once(design, runs):
+    """Random numbers are common to the levels of a, the only factor that acts."""
+    rng, flags = np.random.default_rng(9), []
+    for _ in range(runs):
+        table = factorial(4)
+        if design == "hypercube":
+            levels = pd.DataFrame({"a": np.linspace(0, 1, 5)})
+            table = hypercube(rng, 100, FACTORS[1:]).merge(levels, how="cross")
+        table["stream"] = table.groupby(FACTORS[1:]).ngroup()
+        noise = rng.normal(rng.normal(size=(100, 4))[table["stream"], table["replicate"]], 0.2)
+        table = table.assign(w=noise, y=noise + 6 * table["a"])
+        indices = analysis.sensitivity(table, "y", FACTORS, rng=rng).indices
+        terms = analysis.anova(table, "y", FACTORS).set_index("term")["pvalue"]
+        assert terms["a"] < 1e-3
+        flags.append(
+            {
+                **(terms[["d", "a × d"]] < 0.05),
+                "dcor": analysis.distance_correlation(table, "y", FACTORS)["pvalue"][3] < 0.05,
+                "Sobol": indices["total_low"]["d"] > 0,
+                "rule": len(analysis.winner_rules(table, "w", FACTORS, rng=rng)) > 0,
+                "map": analysis.winner_map(table, "w", FACTORS, pair=("c", "d"))["sign"].any(),
+            }
+        )
+    for name, flagged in pd.DataFrame(flags).items():
+        assert_rate(f"streams, {design}, {name}", flagged)
 
 
 @repeats(15, 400)

@@ -218,6 +218,22 @@ def test_dependent_factors_give_no_indices(spoil, sample):
         analysis.sensitivity(spoil(sample), "y", list("abc"), rng=0)
 
 
+def test_a_maximin_design_counts_as_independent():
+    import doe
+
+    table = doe.maximin_lhs(dict.fromkeys("abcdefgh", doe.Real(0, 1)), 200, rng=0, effort=0.3)
+    result = analysis.sensitivity(
+        table.eval("y = a + 15**0.5 * (b - 0.5)**2"), "y", list(table), rng=0
+    )
+    np.testing.assert_allclose(result.indices["total"], [0.5, 0.5, 0, 0, 0, 0, 0, 0], atol=0.01)
+
+
+@pytest.mark.parametrize("name", ["anova", "distance_correlation", "sensitivity", "winner_rules"])
+def test_one_stream_of_random_numbers_is_no_evidence(name, sample):
+    with pytest.raises(ValueError, match=r"common random numbers|independent values"):
+        getattr(analysis, name)(sample.assign(stream=1), "y", list("abc"))
+
+
 @pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (-1e9, 0), (1, 1e7)])
 def test_shares_do_not_depend_on_the_units(scale, shift, sample):
     moved = sample.assign(y=scale * sample["y"] + shift, a=1e6 * sample["a"] - 5e8)
