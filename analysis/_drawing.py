@@ -1,15 +1,20 @@
-"""Axes with a named row for each item."""
+"""Axes whose ticks are users' names."""
 
 from __future__ import annotations
 
 import textwrap
 from collections.abc import Collection
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from _simdoe.figures import axes, literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+def slant(labels: Collection[str]) -> dict[str, Any]:
+    """The text options that keep these labels apart on a horizontal axis."""
+    return {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 28 else {}
 
 
 def named_rows(ax: Axes | None, labels: Collection[object], *, height: float = 0.28) -> Axes:

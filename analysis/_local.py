@@ -44,7 +44,7 @@ def place(points: Points, at: Mapping[str, Any]) -> tuple[dict[str, Any], dict[s
             low, high = scale.levels[[0, -1]]
             nearest[name] = here = float(np.clip(value, low, high))
             unit = column.to_numpy(dtype=float)
-            if not _in_range(scale, value):
+            if not _in_range(scale, float(value)):
                 reasons[name] = f"{name} = {value:g} is not within {low:g} to {high:g}"
         # By ranks, the share of the design that lies between each point and this one.
         ordered = np.sort(unit)

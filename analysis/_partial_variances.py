@@ -65,7 +65,7 @@ def partial_variances(surrogate: Surrogate, residuals: Floats) -> PartialVarianc
         + cross
     )
     # Small terms among the likely ones suggest as many again beyond them.
-    unselected = ~coefficients.any(axis=0)[is_likely]
+    unselected = ~coefficients[:, is_likely].any(axis=0)
     small = np.maximum((unselected * (corrections**2 - sampling)) @ likely_groups, 0)
     unsteady = len(fits) * coefficients.var(axis=0) @ groups
     influence = 2 * (likely_parts[points.index] + other_parts) * residuals[:, None]

@@ -61,7 +61,7 @@ class Polynomials:
 
 def _raw(scale: Scale, unit: Floats, size: int) -> Floats:
     if not scale.categorical:
-        return legvander(2 * unit - 1, size - 1)
+        return np.asarray(legvander(2 * unit - 1, size - 1), dtype=float)
     indicators = np.eye(size)[np.rint(unit * (size - 1)).astype(int)]
     indicators[:, 0] = 1
     return indicators

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ._means import Floats, holm
+from ._means import Codes, Floats, holm
 from ._paired import first_rows
 from ._points import design_points, varying_scales
 
@@ -78,9 +78,9 @@ def _squared(unit: Floats, values: Floats, categorical: bool) -> float:
     return float(joint / np.sqrt(own * spread)) if min(own, spread) > 1e-12 else 0.0
 
 
-def _label_variance(counts: Floats) -> float:
+def _label_variance(counts: Codes) -> float:
     """The unbiased distance variance of labels with these counts, at distance 1 from each other."""
-    size, counts = float(counts.sum()), counts.astype(float)
+    size = float(counts.sum())
     others = size - counts
     total = counts @ others
     centred = total - 2 * counts @ others**2 / (size - 2) + total**2 / ((size - 1) * (size - 2))

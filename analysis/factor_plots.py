@@ -9,7 +9,7 @@ import pandas as pd
 
 from _simdoe.figures import GREY, axes, color, legend, literal
 
-from ._drawing import named_rows
+from ._drawing import named_rows, slant
 from ._points import number_labels
 
 if TYPE_CHECKING:
@@ -103,8 +103,7 @@ def _factor_axis(ax: Axes, rows: pd.DataFrame, prefix: str) -> None:
         ax.minorticks_off()
     if labelled or (len(rows) <= 6 and first[f"{prefix}bin_low"] == first[f"{prefix}bin_high"]):
         labels = [literal(label) for label in rows[f"{prefix}label"]]
-        slanted = {"rotation": 30, "ha": "right"} if sum(map(len, labels)) > 24 else {}
-        ax.set_xticks(centers, labels, **slanted)
+        ax.set_xticks(centers, labels, **slant(labels))
         ax.margins(x=0.15 if labelled else 0.05)
     elif logged:
         from matplotlib.ticker import LogLocator

@@ -69,7 +69,7 @@ def recommend(
         raise ValueError(f"`at` must give one value for each of {factors}, and it has {list(at)}.")
     paired = Paired.of(table, metric, factors)
     paired.require_pairs()
-    sign, seed = -1 if higher_is_better else 1, np.random.default_rng(rng).integers(2**63)
+    sign, seed = -1 if higher_is_better else 1, int(np.random.default_rng(rng).integers(2**63))
     present = np.flatnonzero(~np.isnan(paired.values).all(axis=0))
     if len(present) < 2:
         raise ValueError(f"Fewer than two methods have any value of {metric!r}.")

@@ -92,7 +92,8 @@ def _propose(
     usual = np.quantile(np.abs(values[values != 0]), 0.9) if values.any() else 1.0
     values = np.arcsinh(values / usual)
     common = 1 if np.sign(values).sum() >= 0 else -1
-    left, boxes = np.ones(len(values), dtype=bool), []
+    left = np.ones(len(values), dtype=bool)
+    boxes: list[tuple[int, tuple[Condition, ...]]] = []
     for sign, room in ((-common, limit - 1), (common, limit)):
         while len(boxes) < room:
             conditions = best_box(cuts, codes[:, left], sign * values[left])

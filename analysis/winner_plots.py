@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from _simdoe.figures import GREY, axes, color, legend, literal
 
-from ._drawing import named_rows
+from ._drawing import named_rows, slant
 from ._points import number_labels
 from ._sides import UNDECIDED
 
@@ -37,7 +37,12 @@ def plot_winner_map(cells: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         cmap=LinearSegmentedColormap.from_list("winners", stops),
         norm=TwoSlopeNorm(0, -reach, reach),
     )
-    hatching = {"facecolor": _PALE, "edgecolor": "white", "hatch": "///", "linewidth": 0}
+    hatching: dict[str, Any] = {
+        "facecolor": _PALE,
+        "edgecolor": "white",
+        "hatch": "///",
+        "linewidth": 0,
+    }
     open_cells = cells[(cells["sign"] == 0) & (cells["points"] > 0)]
     squares = [Rectangle(corner, 1, 1) for corner in open_cells[["x_bin", "y_bin"]].to_numpy()]
     ax.add_collection(PatchCollection(squares, **hatching))
@@ -47,11 +52,9 @@ def plot_winner_map(cells: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         if (low == high).all():
             ticks, labels = np.arange(len(bins)) + 0.5, bins[f"{prefix}label"].tolist()
         else:
-            ticks = np.arange(0, len(bins) + 1, 1 + (len(bins) > 6))
-            labels = number_labels(np.append(low, high[-1])[ticks], 2)
-        slanted = (
-            {"rotation": 30, "ha": "right"} if prefix == "x_" and len("".join(labels)) > 32 else {}
-        )
+            edges = np.arange(0, len(bins) + 1, 1 + (len(bins) > 6))
+            ticks, labels = 1.0 * edges, number_labels(np.append(low, high[-1])[edges], 2)
+        slanted = slant(labels) if axis is ax.xaxis else {}
         axis.set_ticks(ticks, [literal(label) for label in labels], **slanted)
         axis.set_label_text(literal(bins[f"{prefix}factor"].iloc[0]))
     if cells["sign"].any():
