@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.special import fdtri
 
 from ._means import Codes, Floats
 
@@ -60,11 +61,18 @@ class Additive:
 
 
 def fitted_spread(values: Floats, bases: Sequence[sparse.csr_array], log_spread: Fit) -> Floats:
-    """Each run's noise scale around the additive fit, as a product of one term for each factor."""
+    """Each run's noise scale around the additive fit, as a product of one term for each factor.
+
+    It is refined only while the residuals are clearly uneven, or it would add noise of its own.
+    """
     spread = np.ones(len(values))
+    df, left = log_spread.rank - 1, len(values) - log_spread.rank
     for _ in range(3):
         sizes = np.abs(values / spread - Additive(bases, spread).fit().fitted(values / spread))
         # The offset keeps small residuals from ruling the logarithm; later rounds undo its damping.
-        step = log_spread.fitted(np.log(sizes + 0.1 * sizes.mean()))
+        logs = np.log(sizes + 0.1 * sizes.mean())
+        step = log_spread.fitted(logs)
+        if step.var() / df <= fdtri(df, left, 0.999) * (logs - step).var() / left:
+            break
         spread *= np.exp(step - step.mean())
     return spread

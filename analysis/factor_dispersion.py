@@ -112,23 +112,27 @@ class _Tests:
         self.exactly_additive = leftover < (1e-3 if any(layout.binned) else 1e-9)
 
     @cached_property
-    def spread(self) -> Floats:
-        """What residuals are divided by, so that an uneven spread is not taken for interaction."""
-        log_spread = Additive([self._basis(k, 3) for k in range(len(self.bases))]).fit()
-        too_few = len(self.units) < _UNITS_FOR_SPREAD * log_spread.rank
-        if too_few or self.discrete or self.exactly_additive:
-            return np.ones(len(self.units))
-        return fitted_spread(self.units, self.bases, log_spread)
+    def log_spread(self) -> Fit:
+        return Additive([self._basis(k, 3) for k in range(len(self.bases))]).fit()
 
     @cached_property
-    def weighted(self) -> Fit:
-        return Additive(self.bases, self.spread).fit()
+    def weighted(self) -> tuple[Fit, Floats]:
+        return self._scaled_residuals(self.bases)
+
+    def _scaled_residuals(self, bases: list[Any]) -> tuple[Fit, Floats]:
+        """A weighted fit and its residuals, so that an uneven spread passes for no interaction."""
+        too_few = len(self.units) < _UNITS_FOR_SPREAD * self.log_spread.rank
+        spread = np.ones(len(self.units))
+        if not (too_few or self.discrete or self.exactly_additive):
+            spread = fitted_spread(self.units, bases, self.log_spread)
+        model = Additive(bases, spread).fit()
+        return model, self.units / spread - model.fitted(self.units / spread)
 
     def _basis(self, factor: int, size: int) -> Any:
         position = self.layout.position(factor) if self.layout.binned[factor] else None
         return factor_basis(self.layout.levels(factor, self.bins), position, size)
 
-    def _null_model(self, a: int, b: int) -> Fit:
+    def _null_model(self, a: int, b: int) -> tuple[Fit, Floats]:
         """Additive, but with the interactions that a factor tied to `a` or `b` could lend them."""
         rivals = [
             product_basis(self._basis(partner, self.pair_bins), self._basis(other, self.pair_bins))
@@ -136,7 +140,7 @@ class _Tests:
             for partner in self.layout.partners[one]
             if partner != other
         ]
-        return Additive([*self.bases, *rivals], self.spread).fit() if rivals else self.weighted
+        return self._scaled_residuals([*self.bases, *rivals]) if rivals else self.weighted
 
     def main(self, factor: int) -> dict[str, Any]:
         levels, unit = self.layout.levels(factor, self.bins), self.layout.unit_of_row
@@ -171,8 +175,7 @@ class _Tests:
         }
 
     def interaction(self, a: int, b: int) -> dict[str, Any]:
-        model = self._null_model(a, b)
-        residuals = self.units / self.spread - model.fitted(self.units / self.spread)
+        model, residuals = self._null_model(a, b)
         sizes = Dispersion(np.abs(residuals), exponent=2)
         units, total = len(residuals), sizes.total()
         sides = []
