@@ -122,9 +122,14 @@ def _plain_numbers(cells: pd.Series) -> pd.Series | None:
     for kind in (pa.int64(), pa.float64()):
         try:
             array[:100].cast(kind)  # a cast is slow to fail, so try a few cells first
-            return array.cast(kind).to_pandas().set_axis(cells.index)
+            numbers = array.cast(kind).to_pandas().set_axis(cells.index)
         except pa.ArrowInvalid:
             continue
+        # R writes the whole number 100000 as 1e+05; only a decimal zero marks a float.
+        whole = numbers.dtype == float and (numbers.round() == numbers).all()
+        if whole and numbers.abs().max() < 1e15 and not cells.str.contains(r"\.0*$").any():
+            return numbers.astype(int)
+        return numbers
     return None
 
 

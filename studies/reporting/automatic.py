@@ -136,8 +136,8 @@ def _add_metric(
         if not (in_full and factors):
             return
         draft.report.sections[-1].text(
-            f"Of these, {element} varies most over the design, and is analysed below. To choose "
-            "another, name it among the metrics."
+            f"Of these, {element} varies most over the design, and is analysed below; that choice "
+            "flatters its factors' effects. To choose another, name it among the metrics."
         )
         table, metric = _with_elements(table, [element]), element
     subject = Subject(table, metric, factors, higher_is_better)

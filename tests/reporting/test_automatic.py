@@ -81,7 +81,7 @@ def test_without_a_direction_nothing_is_judged(factorial):
         (40, ["p"], ["a", "b"], {}, ["The mean y of p", "only one method"]),
         (40, ["p", "q"], ["a"], {}, ["told apart", "needs two factors"]),
         (40, ["p", "q"], ["a", "b"], {"y": 2.0}, ["y is 2 in every row"]),
-        (5, ["p", "q"], ["a", "b"], {}, ["Rules: not shown", "Ratios: not shown"]),
+        (5, ["p", "q"], ["a", "b"], {}, ["Rules for q − p: not shown", "Ratios: not shown"]),
         (5, ["p", "q"], ["a"], {"y": np.nan}, ["No method has a value", "10 of 10 fits"]),
         (5, ["p", "q"], ["a"], {"y": np.inf}, ["infinite in 10 rows"]),
     ],
@@ -204,3 +204,11 @@ def test_a_factor_may_have_an_infinite_level(factorial):
     table = factorial({"df": [3, 10, np.inf]}, 10, ["p"])
     table["y"] += 30 / table["df"]
     assert "depends most on df" in prose(report_on(table, "df"))
+
+
+def test_one_constant_difference_leaves_the_others_analysed(factorial):
+    table = factorial({"n": [1, 2, 3]}, 5, ["p", "q", "r"])
+    table.loc[table["method"] != "r", "y"] = 1.0
+    report = report_on(table, "n")
+    assert table_named(report, "y-pooled")["contrast"].tolist() == ["r − p", "r − q"]
+    assert "Meta-analysis for q − p: not shown" in prose(report)

@@ -53,6 +53,7 @@ SAME = {
     "all quoted": "\n".join('"' + x.replace(",", '","') + '"' for x in CLEAN.splitlines()),
     "thousands": CLEAN.replace("2000", '"2,000"').replace("1234.25", '"1,234.25"'),
     "european thousands": EUROPEAN.replace("2000", "2.000").replace("1234", "1\u00a0234"),
+    "exponents": CLEAN.replace("2000", "2e+03"),
     "true minus": CLEAN.replace("-", "−"),
     "joined files": "\n".join([HEADER, *ROWS[:2], HEADER, *ROWS[2:]]),
 }

@@ -1,9 +1,9 @@
 """What the sections share: the report being written, and the metric that they describe."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,14 +32,6 @@ class Draft:
         """Add a sentence to the methods paragraph, once."""
         if sentence not in self.methods:
             self.methods.append(sentence)
-
-
-class Contrast(NamedTuple):
-    """The difference a − b between two methods."""
-
-    name: str
-    a: str
-    b: str
 
 
 class Subject:
@@ -78,9 +70,9 @@ class Subject:
         if len(pairs) > _CONTRASTS:
             leader, *rivals = self.ranked[: _CONTRASTS + 1]
             pairs = [pair for pair in pairs if leader in pair and set(pair) & set(rivals)]
-        self.contrasts = [Contrast(contrast_name(a, b), a, b) for a, b in pairs]
+        self.contrasts = {contrast_name(a, b): (a, b) for a, b in pairs}
         columns = {self.own(method): column for method, column in values.items()}
-        columns |= {name: values[a] - values[b] for name, a, b in self.contrasts}
+        columns |= {name: values[a] - values[b] for name, (a, b) in self.contrasts.items()}
         self.wide = pd.concat([paired.datasets, pd.DataFrame(columns)], axis=1)
 
     def own(self, method: str) -> str:
@@ -92,7 +84,7 @@ class Subject:
         """What the factors are to explain: the leading method's values, and the contrasts."""
         own = [self.own(method) for method in self.ranked]
         varying = next((name for name in own if self.wide[name].nunique() > 1), own[0])
-        return [varying, *(contrast.name for contrast in self.contrasts)]
+        return [varying, *self.contrasts]
 
     def worded(self, sentence: str) -> str:
         """An analysis's sentence, which takes lower for better, without that assumption."""
@@ -131,6 +123,22 @@ def attempt(section: Section, what: str) -> Iterator[None]:
         yield
     except ValueError as reason:
         section.note(f"{what}: not shown. {reason}")
+
+
+def for_each(
+    section: Section, what: str, responses: Iterable[str], analyse: Callable[[str], Any]
+) -> dict[str, Any]:
+    """One analysis of each response, with each reason for leaving one out printed once."""
+    done = {}
+    reasons: dict[str, list[str]] = {}
+    for response in responses:
+        try:
+            done[response] = analyse(response)
+        except ValueError as reason:
+            reasons.setdefault(str(reason), []).append(response)
+    for text, failed in reasons.items():
+        section.note(f"{what} for {listing(failed)}: not shown. {text}")
+    return done
 
 
 def panels(

@@ -11,7 +11,7 @@ from _simdoe.figures import literal
 
 from ..formats import listing, percent
 from ..page import Section
-from .draft import ALPHA, Draft, Subject, attempt, panels
+from .draft import ALPHA, Draft, Subject, attempt, for_each, panels
 
 _BIN_COLUMNS = ("factor", "bin", "label", "center", "bin_low", "bin_high", "scale")
 _PANELS = 10
@@ -26,7 +26,7 @@ def add_influence(draft: Draft, subject: Subject) -> dict[str, pd.DataFrame]:
         subject.metric,
         draft.report.section(f"{subject.metric}: which factors matter"),
     )
-    terms = _for_each(section, subject, "ANOVA", analysis.anova)
+    terms = _analysed(section, subject, "ANOVA", analysis.anova)
     if terms:
         draft.used(
             "Each factor's share of the variance (ω²) is from an ANOVA meta-model with two-way "
@@ -59,26 +59,18 @@ def leading_factors(subject: Subject, terms: pd.DataFrame | None) -> list[str]:
     return main["factor"].tolist()
 
 
-def _for_each(
+def _analysed(
     section: Section, subject: Subject, what: str, analyse: Callable[..., Any]
 ) -> dict[str, Any]:
-    """One analysis of each response, with each reason for leaving one out said once."""
-    done = {}
-    reasons: dict[str, list[str]] = {}
-    for response in subject.responses:
-        try:
-            done[response] = analyse(subject.wide, response, subject.factors)
-        except ValueError as reason:
-            reasons.setdefault(str(reason), []).append(response)
-    for text, responses in reasons.items():
-        section.note(f"{what} for {listing(responses)}: not shown. {text}")
-    return done
+    return for_each(
+        section, what, subject.responses, lambda name: analyse(subject.wide, name, subject.factors)
+    )
 
 
 def _dependence(terms: pd.DataFrame, most: int = 4) -> str:
     found = terms[terms["pvalue_holm"] < ALPHA].sort_values("omega2", ascending=False)
     if found.empty:
-        return "shows no clear effect of any factor"
+        return "shows no clear effect of any factor on its mean"
     notable = found[found["omega2"] >= _NOTABLE].head(most)
     if notable.empty:
         return f"depends on {listing(found['term'], most)}, but by under 1% of its variance each"
@@ -97,7 +89,7 @@ def add_main_effects(
     groups = {
         "main-effects": (methods, metric),
         "difference-effects": (
-            {c.name: c.name for c in subject.contrasts},
+            {name: name for name in subject.contrasts},
             f"difference in {metric}",
         ),
     }
@@ -155,8 +147,8 @@ def _add_interactions(section: Section, subject: Subject, terms: dict[str, pd.Da
 def _add_tests(
     draft: Draft, section: Section, subject: Subject, terms: dict[str, pd.DataFrame]
 ) -> None:
-    disco = _for_each(section, subject, "DISCO", partial(analysis.disco_factors, rng=draft.seed))
-    dcor = _for_each(section, subject, "Distance correlation", analysis.distance_correlation)
+    disco = _analysed(section, subject, "DISCO", partial(analysis.disco_factors, rng=draft.seed))
+    dcor = _analysed(section, subject, "Distance correlation", analysis.distance_correlation)
     if disco:
         draft.used(
             "Effects on the whole distribution were tested by distance components (DISCO; Rizzo "
@@ -190,7 +182,7 @@ def _add_tests(
 
 
 def _add_sobol(draft: Draft, section: Section, subject: Subject) -> None:
-    fits = _for_each(
+    fits = _analysed(
         section, subject, "Sobol indices", partial(analysis.sensitivity, rng=draft.seed)
     )
     if not fits:

@@ -1,6 +1,7 @@
 """Which method wins where: rules, maps, and the advice for the user's own point."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -10,30 +11,34 @@ from _simdoe.figures import literal
 
 from ..formats import percent
 from ..page import Section
-from .draft import Draft, Subject, attempt, panels
+from .draft import Draft, Subject, attempt, for_each, panels
 from .influence import leading_factors
 
 
 def add_regions(draft: Draft, subject: Subject, terms: dict[str, pd.DataFrame]) -> None:
     heading = subject.worded(f"{subject.metric}: which method wins where")
     section = draft.report.section(heading)
-    with attempt(section, "Rules"):
-        _add_rules(draft, section, subject)
-    with attempt(section, "Maps"):
-        _add_maps(section, subject, terms)
+    _add_rules(draft, section, subject)
+    _add_maps(section, subject, terms)
+
+
+def _analysed(subject: Subject, analyse: Callable[..., Any], name: str, **options: Any) -> Any:
+    return analyse(
+        subject.wide,
+        name,
+        subject.factors,
+        higher_is_better=bool(subject.higher_is_better),
+        methods=subject.contrasts[name],
+        **options,
+    )
 
 
 def _add_rules(draft: Draft, section: Section, subject: Subject) -> None:
+    search = partial(_analysed, subject, analysis.winner_rules, rng=draft.seed)
+    if not (searched := for_each(section, "Rules", subject.contrasts, search)):
+        return
     found = []
-    for name, a, b in subject.contrasts:
-        rules = analysis.winner_rules(
-            subject.wide,
-            name,
-            subject.factors,
-            higher_is_better=bool(subject.higher_is_better),
-            methods=(a, b),
-            rng=draft.seed,
-        )
+    for rules in searched.values():
         if len(rules):
             found.append(rules.assign(rule=rules["rule"].map(subject.worded)))
         if rules["winner"].nunique() > 1:
@@ -54,19 +59,14 @@ def _add_rules(draft: Draft, section: Section, subject: Subject) -> None:
 
 
 def _add_maps(section: Section, subject: Subject, terms: dict[str, pd.DataFrame]) -> None:
-    maps = [
-        analysis.winner_map(
-            subject.wide,
-            name,
-            subject.factors,
-            pair=leading_factors(subject, terms.get(name))[:2],
-            higher_is_better=bool(subject.higher_is_better),
-            methods=(a, b),
-        )
-        for name, a, b in subject.contrasts
-    ]
+    def mapped(name: str) -> pd.DataFrame:
+        pair = leading_factors(subject, terms.get(name))[:2]
+        return _analysed(subject, analysis.winner_map, name, pair=pair)
+
+    if not (maps := for_each(section, "Maps", subject.contrasts, mapped)):
+        return
     axes = panels(len(maps), columns=2, height=3.6)
-    for ax, cells in zip(axes, maps, strict=True):
+    for ax, cells in zip(axes, maps.values(), strict=True):
         analysis.plot_winner_map(cells, ax=ax)
         for text in ax.get_legend().texts:
             text.set_text(subject.worded(text.get_text()))

@@ -6,7 +6,7 @@ import analysis
 
 from ..formats import listing
 from ..page import Section
-from .draft import Draft, Subject, attempt
+from .draft import Draft, Subject, attempt, for_each
 
 _METHODS = 4
 _FRAGILE_IN_FINDING = 3
@@ -17,8 +17,7 @@ def add_stability(draft: Draft, subject: Subject) -> None:
     with attempt(section, "Design sensitivity"):
         _add_scenarios(draft, section, subject)
     if subject.contrasts and subject.wide["point"].nunique() > 1:
-        with attempt(section, "Meta-analysis across points"):
-            _add_pooling(draft, section, subject)
+        _add_pooling(draft, section, subject)
 
 
 def _add_scenarios(draft: Draft, section: Section, subject: Subject) -> None:
@@ -64,12 +63,14 @@ def _verdict(subject: Subject, pairs: pd.DataFrame) -> str:
 
 
 def _add_pooling(draft: Draft, section: Section, subject: Subject) -> None:
-    pooled = [
-        analysis.pool_contrast(
+    def pool(name: str) -> analysis.MetaAnalysis:
+        a, b = subject.contrasts[name]
+        return analysis.pool_contrast(
             subject.table, subject.metric, a, b, factors=subject.factors, rng=draft.seed
         )
-        for _, a, b in subject.contrasts
-    ]
+
+    if not (pooled := list(for_each(section, "Meta-analysis", subject.contrasts, pool).values())):
+        return
     draft.used(
         "Differences were pooled across design points by random-effects meta-analysis (REML, with "
         "Knapp–Hartung intervals)."
