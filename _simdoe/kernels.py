@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba import njit
 from numba.core import event
 
 
@@ -19,9 +20,9 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
     def decorate(function: Callable[..., Any]) -> Any:
         try:
-            dispatcher: Any = numba.njit(cache=True, **options)(function)
+            dispatcher: Any = njit(cache=True, **options)(function)
         except RuntimeError:  # no folder is writable, so each process compiles for itself
-            return numba.njit(**options)(function)
+            return njit(**options)(function)
         if not numba.config.DISABLE_JIT:
             dispatcher.compile = _one_process_at_a_time(dispatcher)
         return dispatcher

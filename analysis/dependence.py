@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from ._dcor import load_dcor
 from ._means import Codes, Floats, holm
 from ._paired import first_rows
 from ._points import design_points, varying_scales
@@ -63,8 +64,7 @@ def distance_correlation(
 
 
 def _squared(unit: Floats, values: Floats, categorical: bool) -> float:
-    import dcor
-
+    dcor = load_dcor()
     # The distance between labels is half the sum of the distances between their indicators.
     columns = (1.0 * (unit == at) for at in np.unique(unit)) if categorical else [unit]
     found = [dcor.u_distance_stats_sqr(column, values, method="mergesort") for column in columns]

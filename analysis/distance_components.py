@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from ._dcor import load_dcor
 from ._dispersion import (
     Dispersion,
     Seed,
@@ -131,9 +132,8 @@ def energy_distances(
         total = sample.total()
         within = permuted_within(sample, second, strata[pair], permutations, rng)
         if len(pair) <= _MOST_ROWS_FOR_DCOR:
-            import dcor
-
-            distance = dcor.energy_distance(data[codes == a], data[codes == b], exponent=exponent)
+            samples = data[codes == a], data[codes == b]
+            distance = load_dcor().energy_distance(*samples, exponent=exponent)
         else:  # for two groups, S is the energy distance times n·m / 2(n + m)
             distance = (total - within[0]) * 2 * (1 / second.sum() + 1 / (~second).sum())
         testable = len(pair) > 2 and _mixed(second, strata[pair])
