@@ -4,6 +4,8 @@ Puts the usual textbook claims about them to the test, and says where each one h
 """
 
 from argparse import Namespace
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +20,14 @@ from studies.source_reports.selection import write_selection_report
 # Five groups of ten. Groups 1 to 3 have the same coefficients, and 1 and 3 are correlated, so
 # group 2 shows what would have happened to them without the correlation.
 BETA = np.outer([1, 1, 1, 0, 0], [2, 1, 0.5, 0.5, 0, 0, 0, 0, 0, 0])
+DENSE_BETA = np.outer([1, 1, 1, 0, 0], [0.75] * 10)  # about as long, but spread evenly
 CORRELATED, CONTROL = [0, 2], 1
 
 
-def grouped(rng: np.random.Generator, n: int, rho: float) -> RegressionData:
+def grouped(rng: np.random.Generator, n: int, rho: float, beta: Any = BETA) -> RegressionData:
     rhos = [rho * (group in CORRELATED) for group in range(len(BETA))]
     return linear_regression(
-        rng, n, 50, correlation="equal", rho=rhos, group_size=10, beta=BETA.ravel(), sigma=3,
+        rng, n, 50, correlation="equal", rho=rhos, group_size=10, beta=beta.ravel(), sigma=3,
         n_test=1000,
     )  # fmt: skip
 
@@ -47,8 +50,8 @@ def wrong_leader(fitted: Any, data: RegressionData) -> float:
     return float(wrong[CORRELATED].mean() - wrong[CONTROL])
 
 
-def declare(replicates: int, seed: int) -> Study:
-    return Study(
+def declare(replicates: int, seed: int) -> dict[str, Study]:
+    sparse = Study(
         design=full_factorial({"n": [30, 60, 120, 480], "rho": [0.0, 0.5, 0.9]}),
         simulate=grouped,
         methods={
@@ -71,12 +74,22 @@ def declare(replicates: int, seed: int) -> Study:
         replicates=replicates,
         seed=seed,
     )
+    dense = replace(
+        sparse,
+        simulate=partial(grouped, beta=DENSE_BETA),
+        metrics={"mse": metrics.mse, "fpr": metrics.fpr},
+        replicates=max(replicates // 2, 2),
+    )
+    return {"sparse": sparse, "dense": dense}
 
 
 def main(options: Namespace) -> None:
-    study = declare(options.replicates, options.seed)
-    results = run(study, Path(options.out, "selection"), n_jobs=options.jobs)
-    write_selection_report(study, results, options.out)
+    declared = declare(options.replicates, options.seed)
+    runs = {
+        name: run(study, Path(options.out, name), n_jobs=options.jobs)
+        for name, study in declared.items()
+    }
+    write_selection_report(declared["sparse"], runs, options.out)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Claims about ridge, lasso, adaptive lasso and elastic net, each tested at every design point."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from studies.reporting.formats import listing, percent
 from .common import averaged, legend_above, panels, publish
 
 POINT = ["n", "rho"]
-SPARSE = ["lasso", "adaptive lasso", "elastic net"]
+SELECTORS = ["lasso", "adaptive lasso", "elastic net"]
 
 
 @dataclass(frozen=True)
@@ -32,6 +32,7 @@ class Claim:
     statement: str
     measure: str
     evidence: Callable[[pd.DataFrame], pd.Series | pd.DataFrame]
+    truth: str = "sparse"
 
 
 def _bias_cut(fits: pd.DataFrame) -> pd.Series:
@@ -67,11 +68,15 @@ CLAIMS = [
         "The lasso's test MSE less the adaptive lasso's",
         lambda fits: fits.mse["lasso"] - fits.mse["adaptive lasso"],
     ),
-    Claim(
-        "Ridge: lowest MSE",
-        "Ridge predicts best",
-        "Each rival's test MSE less ridge's; the rival least clearly beaten is shown",
-        lambda fits: fits.mse[SPARSE].sub(fits.mse["ridge"], axis=0),
+    *(
+        Claim(
+            f"Ridge: best, {truth} truth",
+            f"With a {truth} truth, ridge predicts best",
+            "Each rival's test MSE less ridge's, shown for the rival that is worst for the claim",
+            lambda fits: fits.mse[SELECTORS].sub(fits.mse["ridge"], axis=0),
+            truth,
+        )
+        for truth in ("sparse", "dense")
     ),
     Claim(
         "Elastic net: whole groups",
@@ -121,18 +126,15 @@ def judge(table: pd.DataFrame, claim: Claim) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["claim", *POINT, "mean", "mcse", "low", "high", "verdict"])
 
 
-def write_selection_report(study: Study, results: Results, folder: str | Path) -> None:
+def write_selection_report(study: Study, runs: Mapping[str, Results], folder: str | Path) -> None:
     """Write the report of `studies.model_selection`."""
     report = Report("Model selection", "Ridge, lasso, adaptive lasso and elastic net")
-    table = results.table
-    verdicts = [judge(table, claim) for claim in CLAIMS]
+    results, table = runs["sparse"], runs["sparse"].table
+    verdicts = [judge(runs[claim.truth].table, claim) for claim in CLAIMS]
     for claim, judged in zip(CLAIMS, verdicts, strict=True):
         report.finding(f"“{claim.statement}” {_where(judged)}.")
-    ridge = table[table.method == "ridge"]
-    report.finding(
-        f"Ridge keeps {percent(ridge.tpr.mean())} of the true features and "
-        f"{percent(ridge.fpr.mean())} of the null ones."
-    )
+    kept = pd.concat(run.table.fpr[run.table.method == "ridge"] for run in runs.values()).mean()
+    report.finding(f"Over both truths, ridge keeps {percent(kept)} of the null features.")
 
     section = report.section("The claims")
     section.text(
@@ -142,6 +144,11 @@ def write_selection_report(study: Study, results: Results, folder: str | Path) -
         "and 5 are null. Features have correlation ρ within groups 1 and 3, and are otherwise "
         "independent, which makes group 2 a control. σ = 3. All methods share ten folds. The "
         "elastic net's mixing weight is 0.5, and the adaptive lasso starts from ridge, with γ = 1."
+    )
+    section.text(
+        "That sparse truth suits the methods that select. To give ridge its chance, its claim is "
+        "also tested on a dense one, with 0.75 for all 30 features of groups 1 to 3 and "
+        f"{runs['dense'].replicates} data sets a point. All else here is on the sparse truth."
     )
     section.text(
         f"Each claim is a difference within a data set, over {results.replicates} data sets a "
@@ -172,7 +179,7 @@ def write_selection_report(study: Study, results: Results, folder: str | Path) -
     report.section("Every verdict").table(
         "verdicts", pd.concat(verdicts, ignore_index=True), "The numbers behind the claims' figure."
     )
-    publish(report, {"selection": results}, folder)
+    publish(report, runs, folder)
 
 
 def _where(judged: pd.DataFrame) -> str:
@@ -200,7 +207,7 @@ def _sample_size_axis(ax: Any, sizes: pd.Series) -> None:
 
 
 def _plot_claims(verdicts: list[pd.DataFrame]) -> Any:
-    figure, grid = panels(2, 4, 5.2)
+    figure, grid = panels(3, 3, 7.2)
     for ax, judged in zip(grid, verdicts, strict=True):
         ax.axhline(0, color=GREY, linewidth=0.8)
         for index, (rho, rows) in enumerate(judged.groupby("rho")):
@@ -260,8 +267,8 @@ def _plot_coefficients(results: Results, n: int, rho: float) -> Any:
 def _plot_example(study: Study, point: int) -> Any:
     data = study.dataset(point, 0)
     groups = [f"group {group + 1}" for group in data.groups]
-    figure, grid = panels(2, len(SPARSE), 6, sharex="col", sharey="row", height_ratios=[3, 2])
-    for above, below, method in zip(grid, grid[len(SPARSE) :], SPARSE, strict=False):
+    figure, grid = panels(2, len(SELECTORS), 6, sharex="col", sharey="row", height_ratios=[3, 2])
+    for above, below, method in zip(grid, grid[len(SELECTORS) :], SELECTORS, strict=False):
         fit = clone(study.methods[method]).set_params(eps=0.01, random_state=0).fit(data.X, data.y)
         path = fit.coefficient_path(data.X, data.y)
         plot_path(path, groups=groups, beta=data.beta, alpha=fit.alpha_, ax=above)

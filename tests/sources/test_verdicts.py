@@ -29,7 +29,7 @@ def test_ridge_is_best_only_where_it_beats_every_rival():
     for n, method, shift in [(30, "ridge", -3), (60, "ridge", -3), (60, "lasso", -3)]:
         table.loc[(table.n == n) & (table.method == method), "mse"] += shift
     table.loc[(table.n == 120) & (table.method == "elastic net"), "mse"] -= 3
-    verdicts = judge(table, CLAIM["Ridge: lowest MSE"]).verdict.tolist()
+    verdicts = judge(table, CLAIM["Ridge: best, sparse truth"]).verdict.tolist()
     assert verdicts == ["holds", "undecided", "reversed"]
 
 
@@ -43,7 +43,7 @@ def test_a_data_set_with_a_failure_is_left_out_for_every_method():
     table = noisy_table(1)
     spoilt = table.copy()
     spoilt.loc[(table.replicate == 0) & (table.method == "lasso"), ["error", "mse"]] = "no", np.nan
-    claim = CLAIM["Ridge: lowest MSE"]
+    claim = CLAIM["Ridge: best, sparse truth"]
     pd.testing.assert_frame_equal(judge(spoilt, claim), judge(table[table.replicate > 0], claim))
 
 
