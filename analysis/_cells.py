@@ -8,8 +8,9 @@ import pandas as pd
 from scipy import special
 
 from ._columns import names, require
+from ._groups import codes, crossed, first_rows, stream_codes
 from ._means import Codes, Floats, check_level, group_moments
-from ._paired import codes, first_rows, method_codes, stream_codes
+from ._paired import method_codes
 
 _RESULT_COLUMNS = ("method", "measure", "value", "mcse", "low", "high", "count")
 
@@ -29,7 +30,7 @@ class Cells:
     """The rows of a long table, split by the `by` columns and by method.
 
     A cell's independent units are its rows if it has one design point, and else its points.
-    Points that share a stream of random numbers are one unit; if all do, the replicates are.
+    Points that err together, as on one stream, are one unit; if all do, the replicates are.
     """
 
     def __init__(self, table: pd.DataFrame, by: str | Iterable[str], level: float) -> None:
@@ -40,7 +41,7 @@ class Cells:
             raise ValueError(f"The result has its own column {clash[0]!r}, so by can't name it.")
         self.method, self.methods = method_codes(table)
         self.level = level
-        self.of_row: Codes = pd.factorize(codes(table, by) * len(self.methods) + self.method)[0]
+        self.of_row: Codes = crossed(codes(table, by), self.method)
         first = first_rows(self.of_row)
         self.keys = table[[*by, "method"]].iloc[first].reset_index(drop=True)
         self.size = len(first)
@@ -50,8 +51,10 @@ class Cells:
             self.one_point = self._constant(point, first)
         if not self.one_point.all():
             row = np.arange(len(table))
+            streams = stream_codes(table, point)
+            stream = None if streams is None else streams[point]
             point = unit = np.where(self.one_point[self.of_row], row, point)
-            if (stream := stream_codes(table, codes(table, ["point"]))) is not None:
+            if stream is not None:
                 replicate = codes(table, ["replicate"] if "replicate" in table else [])
                 shared = np.where(self._constant(stream, first)[self.of_row], replicate, stream)
                 unit = np.where(self.one_point[self.of_row], row, shared)
@@ -63,7 +66,7 @@ class Cells:
 
     def _within_cells(self, labels: Codes) -> tuple[Codes, Codes]:
         """Each row's group of one label in one cell, and each such group's cell."""
-        groups = pd.factorize(self.of_row * len(labels) + labels)[0]
+        groups = crossed(self.of_row, labels)
         return groups, self.of_row[first_rows(groups)]
 
     def mean(self, values: Floats) -> Estimates:

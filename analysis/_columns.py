@@ -34,3 +34,12 @@ def numbers(table: pd.DataFrame, column: str) -> NDArray[np.float64]:
         row = table.index[np.isinf(values).argmax()]
         raise ValueError(f"Column {column!r} is infinite in row {row}. Drop or mend that row.")
     return values
+
+
+def require_one_method(table: pd.DataFrame, factors: list[str]) -> None:
+    """Refuse a long table, in which rows of different methods would pass for replicates."""
+    if "method" in table and "method" not in factors and table["method"].nunique() > 1:
+        raise ValueError(
+            "The table mixes several methods. Pass one method's rows, or a table with one row for "
+            "each data set, such as the contrasts."
+        )

@@ -5,8 +5,9 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import special
 
-from ._means import Floats, group_moments, holm
-from ._paired import Paired, contrast_name, first_rows
+from ._groups import crossed, first_rows
+from ._means import Codes, Floats, group_moments, holm
+from ._paired import Paired, contrast_name
 from ._points import bin_factor, design_points
 
 Mask = NDArray[np.bool_]
@@ -39,13 +40,16 @@ class Comparison:
 
         # The independent units are the data sets on a replicated grid, and else the points.
         varying = [name for name in factors if paired.datasets[name].nunique() > 1]
-        self.units, self.bins = paired.points, {}
+        self.units, self.bins, clusters = paired.points, {}, paired.streams
         if len(varying) > 1:
             layout = paired.datasets.assign(**{metric: 0.0})
             if design_points(layout, metric, varying).on_grid:
                 self.units = np.arange(len(layout))
-            design = layout.iloc[first_rows(self.units)]
+                clusters = None if clusters is None else crossed(clusters, paired.replicates)
+            first = first_rows(self.units)
+            design = layout.iloc[first]
             self.known = design[varying].notna().all(axis=1).to_numpy()
+            self.clusters = None if clusters is None else clusters[first][self.known]
             self.bins = {name: bin_factor(design.loc[self.known, name])[0] for name in varying}
 
     def conclude(self, rows: Mask) -> Conclusions:
@@ -101,14 +105,40 @@ class Comparison:
             counts = np.bincount(bins[present])
             between = np.sum(np.bincount(bins[present], values) ** 2 / np.maximum(counts, 1))
             df = np.count_nonzero(counts) - 1
-            if 0 < df < len(values) - 1:
-                left = len(values) - 1 - df
-                noise = max(total - between, 1e-12 * total) / left
-                pvalue = special.fdtrc(df, left, between / df / noise)
-                effects.append((between - df * noise, pvalue, name))
+            left = len(values) - 1 - df
+            if df < 1 or left < 1:
+                continue
+            chance = df * (total - between) / left
+            if self.clusters is not None:
+                chance, df, left = _clustered(values, bins[present], self.clusters[present])
+                if left <= 0:  # its effect can't be told from the clusters' own noise
+                    return None
+            chance = max(chance, 1e-12 * total * df / left)
+            effects.append((between - chance, special.fdtrc(df, left, between / chance), name))
         if not effects:
             return None
         _, pvalue, name = max(effects, key=lambda effect: effect[0])
         return (
             f"{name} matters most" if pvalue * len(effects) < self.alpha else "no factor stands out"
         )
+
+
+def _clustered(values: Floats, bins: Codes, clusters: Codes) -> tuple[float, float, float]:
+    """The sum of squares between bins that chance gives, and its F's two degrees of freedom.
+
+    This is Box's approximation, on a covariance of the bins' means that is summed over clusters.
+    """
+    bins, clusters = pd.factorize(bins)[0], pd.factorize(clusters)[0]
+    counts, means, _ = group_moments(values, bins)
+    cell, shape = clusters * len(counts) + bins, (clusters.max() + 1, len(counts))
+    sizes, sums = (
+        np.bincount(cell, weights, shape[0] * shape[1]).reshape(shape)
+        for weights in (None, values - means[bins])
+    )
+    leverage = (sizes**2 @ (1 / counts)) / sizes.sum(axis=1)
+    spread = sums / np.sqrt(np.outer(np.maximum(1 - leverage, 1e-3), counts))
+    spread -= np.outer(spread @ np.sqrt(counts), np.sqrt(counts)) / len(values)
+    covariance = spread.T @ spread
+    chance = np.trace(covariance)
+    df = chance**2 / np.sum(covariance**2) if chance else len(counts) - 1
+    return chance, df, df * round(1 / leverage.mean() - 1, 9)

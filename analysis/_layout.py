@@ -6,19 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
+from ._groups import codes, crossed
 from ._means import Codes, Floats
-from ._paired import codes
 from ._points import Points, bin_factor, varying_scales
 
 _UNITS_IN_STRATUM = 4
-
-
-def crossed(*columns: Codes) -> Codes:
-    """Number the combinations of some codes that occur."""
-    cells = np.zeros(len(columns[0]), dtype=np.intp)
-    for column in columns:
-        cells = pd.factorize(cells * (column.max() + 1) + column)[0]
-    return cells
 
 
 class Layout:
@@ -64,7 +56,7 @@ class Layout:
         if (factor, bins) not in self._levels:
             column = self._frame[self.names[factor]]
             count = bins if self.binned[factor] else len(self.scales[factor].levels)
-            self._levels[factor, bins] = crossed(bin_factor(column, count)[0])[self._point]
+            self._levels[factor, bins] = pd.factorize(bin_factor(column, count)[0])[0][self._point]
         return self._levels[factor, bins]
 
     def position(self, factor: int) -> Floats:

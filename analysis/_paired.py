@@ -8,33 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ._columns import names, numbers, require
+from ._groups import codes, first_rows, stream_codes
 from ._means import Codes, Floats, Mean, design_mean
-
-
-def codes(table: pd.DataFrame, columns: list[str]) -> Codes:
-    """Number the distinct rows of some columns from 0, in order of first appearance."""
-    if not columns:
-        return np.zeros(len(table), dtype=np.intp)
-    numbered = pd.factorize(table[columns[0]], use_na_sentinel=False)[0]
-    for name in columns[1:]:
-        own, levels = pd.factorize(table[name], use_na_sentinel=False)
-        numbered = pd.factorize(numbered * len(levels) + own)[0]
-    return numbered
-
-
-def first_rows(groups: Codes) -> Codes:
-    """The position of each group's first row, for groups numbered from 0 without gaps."""
-    first = np.full(groups.max(initial=-1) + 1, len(groups))
-    np.minimum.at(first, groups, np.arange(len(groups)))
-    return first
-
-
-def stream_codes(table: pd.DataFrame, points: Codes) -> Codes | None:
-    """Each row's stream of random numbers; None unless some points share one."""
-    if "stream" not in table:
-        return None
-    streams = codes(table, ["stream"])
-    return streams if streams.max(initial=0) < points.max(initial=0) else None
 
 
 def method_codes(table: pd.DataFrame) -> tuple[Codes, list[Hashable]]:
@@ -63,7 +38,7 @@ class Paired:
     values: Floats
     points: Codes
     replicates: Codes
-    streams: Codes | None  # the groups of points that share random numbers, if any do
+    streams: Codes | None  # the groups of points that err together, if any do
 
     @classmethod
     def of(cls, table: pd.DataFrame, metric: str, keep: str | Iterable[str] = ()) -> Self:
@@ -96,7 +71,9 @@ class Paired:
                     "factor. Name only columns that describe the data set."
                 )
         points, replicates = codes(datasets, point), codes(datasets, replicate)
-        return cls(datasets, methods, values, points, replicates, stream_codes(datasets, points))
+        shared = stream_codes(table, points[dataset])
+        streams = None if shared is None else shared[points]
+        return cls(datasets, methods, values, points, replicates, streams)
 
     def mean(self, values: Floats, rows: Any = slice(None), *, fixed: bool = False) -> Mean:
         """The design's mean of a value for each data set, over some of the data sets."""

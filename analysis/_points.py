@@ -1,7 +1,7 @@
 """A table's rows as design points, and its factors as bins or on the unit scale."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import prod
 from typing import Any
@@ -11,12 +11,13 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
-from ._columns import names, numbers, require
+from ._columns import names, numbers, require, require_one_method
+from ._groups import codes, first_rows, ranks_within, stream_codes
 from ._means import Floats, Mean, design_mean, group_moments, pooled_variance
-from ._paired import codes, first_rows, stream_codes
 
 MAX_LEVELS = 100
 MIN_STREAMS = 20
+_SHARING = "share their random numbers, or repeat the points of a sampled design"
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Points:
     index: NDArray[np.intp]  # the point of each row
     # The replicate of each row, numbered from 0; each row is its own if the table names none.
     replicates: NDArray[np.intp]
-    streams: NDArray[np.intp] | None = None  # of each point, if some share their random numbers
+    streams: NDArray[np.intp] | None = None  # of each point, if some err together
 
     def __len__(self) -> int:
         return len(self.factors)
@@ -75,7 +76,7 @@ class Points:
 
     @cached_property
     def groups(self) -> NDArray[np.intp]:
-        """A number for each point, which it shares with those that share its random numbers."""
+        """A number for each point, which it shares with those that err with it."""
         if self.streams is None:
             return np.arange(len(self))
         return np.unique(self.streams, return_inverse=True)[1]
@@ -122,6 +123,25 @@ class Points:
             self.response, factors, self.values[rows], index, self.replicates[rows], streams
         ), kept
 
+    def independent(self, rng: np.random.Generator, fewest: int) -> "Points":
+        """For analyses that can't cluster: of the values that err together, one is kept.
+
+        On a grid a stream's points take its replicates in turn. Elsewhere one point keeps them all.
+        """
+        if self.streams is None:
+            return self
+        units = (self.draws if self.on_grid else self.groups).max() + 1
+        fewest = max(fewest, len(self)) if self.on_grid else fewest
+        if units < fewest:
+            raise ValueError(
+                f"The points {_SHARING}, which leaves {units} independent value(s) of "
+                f"{self.response!r}, and this needs {fewest}."
+            )
+        ranks = ranks_within(self.groups, rng.permutation(len(self)))[self.index]
+        sizes = np.bincount(self.groups)[self.groups[self.index]]
+        kept, _ = self.take(ranks == (self.replicates % sizes if self.on_grid else 0))
+        return replace(kept, streams=None)
+
     def mean_of(self, rows: NDArray[Any] | slice, values: Floats | None = None) -> Mean:
         """The mean over some rows' points, of the response or of other values by row."""
         values = self.values if values is None else values
@@ -135,9 +155,9 @@ class Points:
         """Refuse a sample of points whose noise is too much the same to be told from effects."""
         if self.streams is not None and not self.on_grid and self.groups.max() + 1 < MIN_STREAMS:
             raise ValueError(
-                f"The points share {self.groups.max() + 1} stream(s) of common random numbers, so "
-                f"their noise looks like an effect. This needs {MIN_STREAMS} streams, or a "
-                "replicated full factorial."
+                f"The points {_SHARING}, so their noise looks like an effect. They form "
+                f"{self.groups.max() + 1} group(s), and this needs {MIN_STREAMS} streams or "
+                "sampled points, or a replicated full factorial."
             )
 
     def require_variation(self) -> None:
@@ -155,11 +175,7 @@ def design_points(table: pd.DataFrame, response: str, factors: str | Iterable[st
     if not factors or response in factors:
         raise ValueError(f"Name at least one factor, other than the response {response!r}.")
     require(table, factors)
-    if "method" in table and "method" not in factors and table["method"].nunique() > 1:
-        raise ValueError(
-            "The table mixes several methods. Pass one method's rows or a table of contrasts, "
-            "or list 'method' among the factors."
-        )
+    require_one_method(table, factors)
     values = numbers(table, response)
     complete = ~np.isnan(values) & table[factors].notna().all(axis=1).to_numpy()
     if not complete.any():
@@ -173,11 +189,11 @@ def design_points(table: pd.DataFrame, response: str, factors: str | Iterable[st
         # A label that recurs within a point, as when a factor is left out, marks no single row.
         if not pd.Index(index * len(rows) + labelled).has_duplicates:
             replicates = labelled
-    first = first_rows(index)
-    streams = stream_codes(table.filter(["stream"]).loc[complete], index)
-    distinct = rows[factors].iloc[first].reset_index(drop=True)
-    shared = None if streams is None else streams[first]
-    return Points(response, distinct, values[complete], index, replicates, shared)
+    distinct = rows[factors].iloc[first_rows(index)].reset_index(drop=True)
+    if "stream" in table:
+        rows["stream"] = table["stream"].array[complete]
+    streams = stream_codes(rows, index, factors)
+    return Points(response, distinct, values[complete], index, replicates, streams)
 
 
 def is_categorical(column: pd.Series) -> bool:

@@ -12,8 +12,8 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, special
 
+from ._groups import first_rows
 from ._means import Codes, Floats
-from ._paired import first_rows
 from ._points import Points
 from ._polynomials import Polynomials, polynomials, products, tabulate
 

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ._columns import names
+from ._groups import codes
 from ._means import Floats, check_level, group_moments, holm, pooled_variance
-from ._paired import Paired, codes, contrast_name
+from ._paired import Paired, contrast_name
 
 
 def contrasts(table: pd.DataFrame, metric: str, *, keep: str | Iterable[str] = ()) -> pd.DataFrame:

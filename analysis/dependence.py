@@ -8,7 +8,6 @@ from scipy import special
 
 from ._dcor import load_dcor
 from ._means import Codes, Floats, holm
-from ._paired import first_rows
 from ._points import design_points, varying_scales
 
 _MIN_VALUES = 10
@@ -23,7 +22,8 @@ def distance_correlation(
     2014), clipped at 0. Numeric factors are taken on their linear or log scale, and any two labels
     of a categorical one are equally far apart. The p-value is the χ² bound of Shen, Panda and
     Vogelstein (2022), which needs no permutations. The values are the rows of a replicated full
-    factorial, and otherwise the points' means.
+    factorial, and otherwise the points' means. Of values that share their random numbers, or
+    repeat a sampled point, one is kept.
 
     >>> table = pd.DataFrame({"x": np.linspace(-1, 1, 101)}).eval("y = x**2")
     >>> distance_correlation(table, "y", ["x"])[["factor", "dcor"]].round(2)
@@ -32,15 +32,11 @@ def distance_correlation(
     """
     points = design_points(table, response, factors)
     points.require_variation()
+    points = points.independent(np.random.default_rng(0), _MIN_VALUES)
     scales = varying_scales(points.factors)
     values, index = (
         (points.values, points.index) if points.on_grid else (points.means, np.arange(len(points)))
     )
-    if points.streams is not None:
-        # Values made from the same random numbers are one piece of evidence, so keep one of them.
-        order = np.random.default_rng(0).permutation(len(values))
-        kept = order[first_rows((points.draws if points.on_grid else points.groups)[order])]
-        values, index = values[kept], index[kept]
     if len(values) < _MIN_VALUES:
         raise ValueError(
             f"Distance correlation needs {_MIN_VALUES} independent values, and {response!r} has "

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ._columns import names, numbers, require
+from ._columns import names, numbers, require, require_one_method
 from ._dispersion import (
     Dispersion,
     Seed,
@@ -17,8 +17,8 @@ from ._dispersion import (
     share_as_tight,
 )
 from ._effect_bounds import ALPHA, Effect
+from ._groups import codes, crossed, first_rows
 from ._means import Codes, Floats, holm
-from ._paired import codes, first_rows
 
 MOST_SETTINGS = 100
 TOLERANCE = 1e-4  # of a response's spread: what a solver's stopping rule may leave
@@ -39,8 +39,10 @@ def ratio_test(
 
     `table` has a row for each data set, and the column or columns `setting` name its setting.
     `blocks` names the columns of something that every setting shares once, such as a design
-    point. The `effect` is the share of DISCO's dispersion that lies between settings, corrected
-    for bias, and `effect_low` and `effect_high` are one-sided 95% bounds. The `verdict` is
+    point. If a `stream` column shows that the settings share their random numbers, the replicates
+    are the blocks. The `effect` is the share of DISCO's dispersion that lies between settings,
+    corrected for bias, and `effect_low` and `effect_high` are one-sided 95% bounds. The
+    `verdict` is
 
     - `interchangeable` if `effect_high` is below the margin;
     - `different` if `pvalue_holm` is below 0.05 and the effect is at least the margin, and then
@@ -65,10 +67,10 @@ def ratio_test(
         permutations = max(1000, 100 * len(responses)) - 1
     check_permutations(permutations)
     settings, labels = setting_codes(table, setting)
-    block = None if blocks is None else _block_codes(table, blocks, settings)
+    block, common = block_codes(table, blocks, settings)
     columns = [numbers(table, response) for response in responses]
     samples = [
-        _Sample(column, settings, block, labels, response, tolerance)
+        _Sample(column, settings, block, common, labels, response, tolerance)
         for column, response in zip(columns, responses, strict=True)
     ]
     # Every response sees the same permutations, so that its p-value does not depend on the others.
@@ -113,11 +115,7 @@ def check_margin(margin: float) -> None:
 def setting_codes(table: pd.DataFrame, setting: str | Iterable[str]) -> tuple[Codes, list[str]]:
     """Each row's setting as a number, and the settings' labels, in order of first appearance."""
     settings = _known_codes(table, setting)
-    if "method" in table and "method" not in names(setting) and table["method"].nunique() > 1:
-        raise ValueError(
-            "The table mixes several methods. Pass one method's rows, a table of contrasts, or "
-            "a table with a column for each method."
-        )
+    require_one_method(table, names(setting))
     firsts = table[names(setting)].iloc[first_rows(settings)[: MOST_SETTINGS + 1]]
     if not 2 <= len(firsts) <= MOST_SETTINGS:
         raise ValueError(
@@ -138,7 +136,22 @@ def _known_codes(table: pd.DataFrame, columns: str | Iterable[str]) -> Codes:
     return codes(table, names(columns))
 
 
-def _block_codes(table: pd.DataFrame, blocks: str | Iterable[str], settings: Codes) -> Codes:
+def block_codes(
+    table: pd.DataFrame, blocks: str | Iterable[str] | None, settings: Codes
+) -> tuple[Codes | None, bool]:
+    """Each row's block, and whether the blocks are draws of common random numbers."""
+    if "stream" in table:
+        draws = codes(table, [name for name in ("stream", "replicate") if name in table])
+        if draws.max() + 1 < len(table):
+            if table["stream"].nunique() > 1 or crossed(draws, settings).max() + 1 < len(table):
+                raise ValueError(
+                    "The rows share their random numbers over several design points, so the noise "
+                    "that a difference is set against can't be measured. Pass the rows of one "
+                    "point, or run without common_random_numbers, as ratio_pilot does."
+                )
+            return draws, True
+    if blocks is None:
+        return None, False
     block = _known_codes(table, blocks)
     repeated = pd.Index(block * MOST_SETTINGS + settings).duplicated()
     if repeated.any():
@@ -146,14 +159,15 @@ def _block_codes(table: pd.DataFrame, blocks: str | Iterable[str], settings: Cod
             f"Row {table.index[repeated.argmax()]} repeats a setting within its block. If the "
             "blocks are replicated, add the replicate's column to blocks."
         )
-    return block
+    return block, False
 
 
 class _Sample:
     """One response's usable rows, sorted by block. With blocks it is seen in two views.
 
     A wide design drowns a difference between settings, which centring each block restores; but
-    centring can hide a difference in spread, which the raw values keep.
+    centring can hide a difference in spread, which the raw values keep. Under `common` random
+    numbers centring would remove the noise too, and make any difference look large.
     """
 
     def __init__(
@@ -161,6 +175,7 @@ class _Sample:
         values: Floats,
         settings: Codes,
         blocks: Codes | None,
+        common: bool,
         labels: list[str],
         response: str,
         tolerance: float,
@@ -179,7 +194,7 @@ class _Sample:
         if self.replicates < 2:
             where = "complete blocks" if self.blocked else f"values at {labels[counts.argmin()]}"
             raise ValueError(f"{response!r} has {self.replicates} {where}; it needs at least 2.")
-        self.views = self._views(tolerance)
+        self.views = self._views(tolerance)[: 1 if common else 2]
         self.effects = [
             Effect.of_blocks(view.reshape(-1, self.size)).times(factor)
             if self.blocked

@@ -21,11 +21,13 @@ from ._dispersion import (
     shuffles,
     within_sorted,
 )
-from ._layout import Layout, crossed
+from ._groups import crossed
+from ._layout import Layout
 from ._means import Floats, holm
 from ._points import design_points
 
 MOST_FACTORS = 50
+_FEWEST_KEPT = 20
 _UNITS_IN_CELL = 5
 _UNITS_FOR_SPREAD = 15  # for each parameter of a model of the spread
 _ENOUGH_EXCEEDANCES = 50
@@ -50,7 +52,9 @@ def disco_factors(
     those factors, so a strong factor can't hide a weak one. Each interaction is tested by
     permuting the residuals of the additive model: its null is an additive model for location,
     in which each factor may also scale the spread; for a discrete response, only its means are
-    compared. `permuted` says what was done, or why a term has no test.
+    compared. `permuted` says what was done, or why a term has no test. Permutations need
+    independent runs, so of those that share their random numbers, or repeat a sampled point, one
+    is kept at random.
 
     `share` is a factor's bias-corrected share of the response's dispersion. `effect`, for every
     term, is its share of the dispersion that the other additive effects leave. A test stops
@@ -63,7 +67,8 @@ def disco_factors(
     >>> terms.loc[terms["pvalue_holm"] < 0.05, "term"].tolist()
     ['a', 'b']
     """
-    points = design_points(table, response, factors)
+    generator = np.random.default_rng(rng)
+    points = design_points(table, response, factors).independent(generator, _FEWEST_KEPT)
     points.require_variation()
     layout = Layout(points, bins)
     count = len(layout.names)
@@ -75,7 +80,7 @@ def disco_factors(
     if permutations is None:
         permutations = max(1000, 40 * (count + len(pairs))) - 1
     check_permutations(permutations)
-    tests = _Tests(layout, points.values, bins, permutations, np.random.default_rng(rng))
+    tests = _Tests(layout, points.values, bins, permutations, generator)
     rows = [{"term": name, "factor": name, **tests.main(k)} for k, name in enumerate(layout.names)]
     for a, b in pairs:
         first, second = layout.names[a], layout.names[b]

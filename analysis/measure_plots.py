@@ -11,7 +11,7 @@ import pandas as pd
 from _simdoe.figures import GREY, axes, color, literal
 
 from ._columns import names, numbers, require
-from ._paired import codes, first_rows
+from ._groups import codes, first_rows
 from ._points import number_labels, scale_of
 from .comparison_plots import key_above, row_axes
 from .measures import critical_values, metric_means, number_or_column, performance, standard_errors

@@ -9,8 +9,8 @@ from scipy import special
 
 from ._cells import Cells, Estimates
 from ._columns import names, numbers, require
+from ._groups import codes
 from ._means import Floats
-from ._paired import codes
 
 
 def performance(

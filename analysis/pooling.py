@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ._columns import names, require
+from ._groups import first_rows
 from ._means import Codes, Floats, group_moments, pooled_variance
-from ._paired import Paired, contrast_name, first_rows
+from ._paired import Paired, contrast_name
 from ._points import design_points
 from .meta import MetaAnalysis, pool
 
@@ -158,11 +159,13 @@ class _Run:
         if np.sum(self.counts > 0) < 2 and not prefix:
             raise ValueError("The run has one design point, so there is nothing to pool.")
         if self.paired.streams is not None:
+            streams = self.design.groupby(self.paired.streams[first_rows(self.points)])
             for name in self.moderators:
-                if self.design.groupby("stream")[name].nunique().max() == 1:
+                if streams[name].nunique().max() == 1:
                     raise ValueError(
-                        f"Points with the same {name!r} share their random numbers, so its slope "
-                        "would look too certain. Pool the rows of one point from each stream."
+                        f"Points with the same {name!r} share their random numbers, or repeat a "
+                        "sampled point, so its slope would look too certain. Pool the rows of one "
+                        "point from each such group."
                     )
         variances, source = self._noise(rng)
         if not np.nanmax(np.sqrt(variances)) > 1e-14 * np.nanmax(np.abs(self.values)):

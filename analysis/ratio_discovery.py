@@ -9,6 +9,7 @@ import pandas as pd
 from scipy import special
 
 from ._columns import names, require
+from ._groups import ranks_within
 from ._means import Floats, check_level
 from ._points import Points, Scale, design_points, scale_of, varying_scales
 from ._ratio_models import RICHNESS, PairModels, Richness
@@ -56,10 +57,7 @@ def discover_ratios(
     if not 0 < margin < 1:
         raise ValueError(f"margin is a share of a pair's effect, between 0 and 1, not {margin!r}.")
     generator = np.random.default_rng(rng)
-    if "stream" in table:  # of the points that share a draw of random numbers, one is kept
-        draw = [name for name in ("stream", "replicate", "method") if name in table]
-        table = table.sample(frac=1, random_state=generator).drop_duplicates(draw)
-    points = design_points(table, response, factors)
+    points = design_points(table, response, factors).independent(generator, _FEWEST_ROWS)
     points.require_variation()
     scales = {scale.name: scale for scale in varying_scales(points.factors)}
     candidates = _candidates(scales, pairs)
@@ -159,7 +157,7 @@ def _candidates(
 def _independent_rows(points: Points) -> tuple[pd.DataFrame, Floats]:
     """Each point's mean; on a replicated grid, the means of a few batches of its replicates."""
     batches = -(-_GRID_ROWS // len(points)) if points.on_grid else 1
-    batch = pd.Series(points.index).groupby(points.index).cumcount().to_numpy() % batches
+    batch = ranks_within(points.index, points.replicates) % batches
     means = pd.Series(points.values).groupby(points.index * batches + batch).mean()
     if len(means) < _FEWEST_ROWS:
         raise ValueError(

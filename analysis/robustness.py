@@ -10,10 +10,10 @@ import pandas as pd
 
 from ._columns import names, require
 from ._conclusions import Comparison, Conclusions, Mask
+from ._groups import codes, ranks_within
 from ._means import Codes, check_level
-from ._paired import codes
 from ._points import is_categorical, number_labels
-from .equivalence import ratio_test, ratio_verdict
+from .equivalence import block_codes, ratio_test, ratio_verdict
 
 # A conclusion is fragile if some scenario repeats it in fewer than this share of its draws.
 FIRM = 0.8
@@ -70,9 +70,10 @@ def design_sensitivity(
     full = study.conclude(everything)
     if not full:
         raise ValueError("With one method and no two factors, there is no conclusion to test.")
+    replicates = ranks_within(paired.points, paired.replicates)
     parts = [
         *_random_parts("points", paired.points, 3, draws, generator),
-        *_random_parts("replicates", _within(paired.points), 2, draws, generator),
+        *_random_parts("replicates", replicates, 2, draws, generator),
         *_narrowed(paired.datasets, names(factors)),
     ]
     trials = [(scenario, study.conclude(rows)) for scenario, rows in parts]
@@ -117,7 +118,9 @@ def ratio_sensitivity(
     # The whole table gets the caller's seed, and so the verdicts that ratio_test gives for it.
     full = conclude(table, margin, rng)
     settings = codes(table, names(setting))
-    units = _within(settings) if blocks is None else codes(table, names(blocks))
+    units, _ = block_codes(table, blocks, settings)
+    if units is None:
+        units = ranks_within(settings, np.arange(len(table)))
     parts = [
         *_random_parts("replicates" if blocks is None else "blocks", units, 2, draws, generator),
         *_narrowed(table, factors),
@@ -144,11 +147,6 @@ def _generator(draws: int, rng: Any) -> np.random.Generator:
     if draws < 1:
         raise ValueError(f"draws must be at least 1, not {draws!r}.")
     return np.random.default_rng(rng)
-
-
-def _within(groups: Codes) -> Codes:
-    """Each row's position in its group."""
-    return pd.Series(groups).groupby(groups).cumcount().to_numpy()
 
 
 def _random_parts(

@@ -37,7 +37,7 @@ def responses_of(results: Results, metrics: list[str] | None, compare: bool) -> 
     columns: dict[str, tuple[str, pd.Series]] = {}
     for metric in metrics:
         if compare:
-            wide = analysis.contrasts(table, metric).set_index(keys)
+            wide = analysis.contrasts(table[[*keys, "method", metric]], metric).set_index(keys)
         else:
             wide = table.pivot(index=keys, columns="method", values=metric)[results.methods]
         for label, values in wide.dropna(axis=1, how="all").items():

@@ -10,6 +10,7 @@ from scipy import stats
 from scipy.spatial.distance import cdist
 
 from analysis import disco, energy_distances
+from analysis._dcor import load_dcor
 from analysis._dispersion import shuffles
 
 DATA = Path(__file__).parent / "data"
@@ -138,8 +139,7 @@ def test_too_many_distances_are_refused():
 
 
 def test_matches_dcor_for_equal_groups():
-    import dcor
-
+    dcor = load_dcor()
     samples = np.random.default_rng(3).normal(size=(4, 15, 2))
     theirs = dcor.homogeneity.energy_test(*samples).statistic
     assert 4 * disco(samples.reshape(60, 2), np.arange(60) // 15).between == pytest.approx(theirs)

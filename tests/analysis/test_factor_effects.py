@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import analysis
+from analysis._dcor import load_dcor
 from analysis._points import bin_factor, design_points, scale_of
 
 
@@ -144,8 +145,7 @@ def test_rounding_error_is_no_effect(factorial):
 
 
 def test_distance_correlation_matches_the_definition(rng):
-    import dcor
-
+    dcor = load_dcor()
     table = pd.DataFrame({"x": rng.random(90).round(2), "kind": rng.choice(list("uvw"), 90)})
     table["point"] = range(90)
     table["y"] = rng.normal(2 * table["x"] + (table["kind"] == "v")).round(1)
