@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 
 from .running.batches import Point
 from .running.evaluation import Parts, is_estimator, signature, takes_rng
-from .running.points import canonical, identities
+from .running.points import canonical, stream_ids
 from .running.streams import Streams, globals_restored
 
 MAX_ROWS = 50_000_000
@@ -106,10 +106,7 @@ class Study:
     @functools.cached_property
     def streams(self) -> np.ndarray:
         """Each point's stream id, which is its own id unless random numbers are shared."""
-        if not self.common_random_numbers:
-            return self.points.index.to_numpy()
-        keyed = [name for name in self.points if name not in self.common_random_numbers]
-        return identities(self.points, keyed)
+        return stream_ids(self.points, self.common_random_numbers)
 
     def points_at(self, positions: np.ndarray) -> list[Point]:
         """The rows of `points` at these positions, as a worker gets them."""

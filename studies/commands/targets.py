@@ -5,6 +5,8 @@ import sys
 import traceback
 from pathlib import Path
 
+import cloudpickle
+
 from .._siblings import check_siblings
 from ..results import Results
 from ..running import assembly
@@ -61,6 +63,7 @@ def _execute(path: Path) -> dict[str, object]:
     sys.path.insert(0, str(Path(location).parent))  # as `python FILE.py` would
     spec = importlib.util.spec_from_file_location("__study__", location)
     module = sys.modules["__study__"] = importlib.util.module_from_spec(spec)  # type: ignore[arg-type]
+    cloudpickle.register_pickle_by_value(module)  # no worker can import it
     try:
         check_siblings()
         # Not through the loader, whose cache misses an edit made within the same second.

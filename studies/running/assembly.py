@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from ..results import Results
 from .plans import Plan, refuse_changes
-from .points import identities, ordered
+from .points import ordered, stream_ids
 from .store import Store, stack
 
 Stored = list[tuple[Plan, pa.Table]]
@@ -41,10 +41,14 @@ def load(folder: str | os.PathLike[str], *, everything: bool = False) -> Results
         raise FileNotFoundError(f"{folder} holds no simdoe run. {mend}")
     plan, design_id = plans[current]
     points = store.design(design_id)
+    stored = read(store)
     if everything:
         for other, other_design in plans.values():
-            alike = dataclasses.replace(other, methods=other.methods | plan.methods)
-            if alike.agrees_on(plan) and set(other.factors) == set(plan.factors):
+            # A form of a method that never worked must not hide the one that did.
+            worked = {name for old, rows in stored if old == other for name in succeeded(rows)}
+            methods = {name: code for name, code in other.methods.items() if name in worked}
+            alike = dataclasses.replace(other, methods=methods | plan.methods)
+            if worked and alike.agrees_on(plan) and set(other.factors) == set(plan.factors):
                 points = pd.concat([points, store.design(other_design)])
                 plan = dataclasses.replace(
                     plan,
@@ -53,7 +57,7 @@ def load(folder: str | os.PathLike[str], *, everything: bool = False) -> Results
                     descriptions=other.descriptions | plan.descriptions,
                 )
         points = ordered(points[~points.index.duplicated()])
-    return results_of(plan, points, read(store), store.folder)
+    return results_of(plan, points, stored, store.folder)
 
 
 def read(store: Store, *, set_damaged_aside: bool = False) -> Stored:
@@ -102,8 +106,7 @@ def results_of(plan: Plan, points: pd.DataFrame, stored: Stored, folder: Path) -
     positions = cells // (plan.replicates * len(plan.methods))
     columns = {name: rows[name].to_pandas() for name in ("point", "replicate", "method")}
     if plan.common_random_numbers:
-        keyed = [name for name in plan.factors if name not in plan.common_random_numbers]
-        columns["stream"] = identities(points, keyed)[positions]
+        columns["stream"] = stream_ids(points, plan.common_random_numbers)[positions]
     columns |= {name: points[name].array.take(positions) for name in plan.factors}
     measured = _values(rows, "number", "vector")
     metrics = [*plan.metrics, *(name for name in measured if name not in plan.metrics)]

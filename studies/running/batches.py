@@ -125,7 +125,7 @@ class BatchRunner:
     def _apply(self, name: str, data: Any, streams: Streams) -> dict[str, Any]:
         try:
             # A method that edits its data in place must not change what any other call sees.
-            own = data if name in self.parts.leave_data_alone else copy.deepcopy(data)
+            own = data if name in self.parts.leave_data_alone else _copied(data)
             start = time.perf_counter()
             fitted = self.parts.fit(name, own, streams)
             return {"seconds": time.perf_counter() - start} | self.parts.measure(fitted, own)
@@ -134,6 +134,16 @@ class BatchRunner:
 
     def _hear(self, message: Warning | str, category: type[Warning], *_: Any, **__: Any) -> None:
         self.heard.append(f"{category.__name__}: {message}")
+
+
+def _copied(data: Any) -> Any:
+    try:
+        return copy.deepcopy(data)
+    except TypeError as error:
+        raise TypeError(
+            f"Each method gets a copy of the data, but these can't be copied ({error}). "
+            "Have simulate return arrays, lists or tables."
+        ) from None
 
 
 def _failure(error: BaseException, prefix: str = "") -> dict[str, Any]:

@@ -1,9 +1,12 @@
 """Digests of one function's code that ignore comments, layout and position in the file."""
 
+import __future__
+
 import ast
 import dis
 import functools
 import hashlib
+import itertools
 import linecache
 import sys
 import warnings
@@ -42,6 +45,17 @@ def names_used(code: CodeType, *operations: str) -> list[str]:
     return sorted({step.argval for step in steps if step.opname in operations})
 
 
+def names_used_whole(code: CodeType) -> set[str]:
+    """The outer names that the code hands on, and doesn't only take attributes from."""
+    steps = (step for inner in nested(code) for step in dis.get_instructions(inner))
+    return {
+        step.argval
+        for step, after in itertools.pairwise(s for s in steps if s.opname != "EXTENDED_ARG")
+        if step.opname in ("LOAD_GLOBAL", "LOAD_DEREF")
+        and not after.opname.endswith(("_ATTR", "_METHOD"))
+    }
+
+
 def _bytecode(value: object) -> object:
     if isinstance(value, frozenset):
         return sorted(map(repr, value))
@@ -53,23 +67,24 @@ def _bytecode(value: object) -> object:
 
 
 def _source(code: CodeType) -> str | None:
-    definitions, compiled = _parsed("".join(linecache.getlines(code.co_filename)))
+    linecache.checkcache(code.co_filename)  # the module may have been reloaded
+    flags = code.co_flags & __future__.annotations.compiler_flag
+    definitions, compiled = _parsed("".join(linecache.getlines(code.co_filename)), flags)
     if code not in compiled:  # the file was edited after it was imported
         return None
     found = [node for node in definitions if _starts(node, code)]
     if len(found) != 1:
         return None
     node = found[0]
-    if isinstance(node, ast.Lambda):
-        body = [ast.unparse(node.body)]
-    else:
-        body = [ast.unparse(line) for line in node.body[ast.get_docstring(node) is not None :]]
+    body = [
+        ast.unparse(line) for line in (node.body if isinstance(node.body, list) else [node.body])
+    ]
     return repr(([arg.arg for arg in ast.walk(node.args) if isinstance(arg, ast.arg)], body))
 
 
 def _starts(node: ast.FunctionDef | ast.Lambda, code: CodeType) -> bool:
     if isinstance(node, ast.FunctionDef):
-        first_line = min(part.lineno for part in [node, *node.decorator_list])
+        first_line = (node.decorator_list[0] if node.decorator_list else node).lineno
         return (node.name, first_line) == (code.co_name, code.co_firstlineno)
     # Several lambdas may share a line, so compare the exact span of the body.
     body = node.body
@@ -79,12 +94,17 @@ def _starts(node: ast.FunctionDef | ast.Lambda, code: CodeType) -> bool:
 
 
 @functools.lru_cache(maxsize=32)
-def _parsed(source: str) -> tuple[list[ast.FunctionDef | ast.Lambda], set[CodeType]]:
+def _parsed(source: str, flags: int) -> tuple[list[ast.FunctionDef | ast.Lambda], set[CodeType]]:
     try:
         with warnings.catch_warnings(action="ignore"):
             tree = ast.parse(source)
-            module = compile(tree, "", "exec", dont_inherit=True)
+            # A notebook compiles each statement alone, which gives other bytecode.
+            units = [tree, *(ast.Module([statement], []) for statement in tree.body)]
+            modules = [compile(unit, "", "exec", flags, dont_inherit=True) for unit in units]
     except SyntaxError:
         return [], set()
     found = [node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.Lambda)]
-    return found, set(nested(module))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.FunctionDef | ast.ClassDef) and ast.get_docstring(node) is not None:
+            del node.body[0]
+    return found, {code for module in modules for code in nested(module)}

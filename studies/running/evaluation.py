@@ -2,6 +2,7 @@
 
 import inspect
 import numbers
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -87,6 +88,11 @@ def takes_rng(method: Any) -> bool:
     return found is not None and "rng" in found.parameters
 
 
+def without_addresses(text: str) -> str:
+    """Printed objects without their memory addresses, which differ in every process."""
+    return re.sub(r" at 0x[0-9a-fA-F]+", "", text)
+
+
 def _package(part: Any) -> str:
     return str(getattr(part, "__module__", "")).partition(".")[0]
 
@@ -126,7 +132,7 @@ def _tuning(fitted: Any) -> dict[str, Any]:
         if isinstance(value, numbers.Real | np.bool_):
             cells[f"tuning:{name}"] = float(value)
         elif not isinstance(value, np.ndarray):
-            cells[f"choice:{name}"] = str(value)
+            cells[f"choice:{name}"] = without_addresses(str(value))
     return cells
 
 
@@ -139,6 +145,6 @@ def _cell(name: str, value: Any) -> tuple[str, Any]:
             f"{name!r} must be a number or a 1-D array of numbers, not {type(value).__name__}. "
             "Return a dict of those from the method, or give the study a metric that does."
         )
-    if np.isnan(array).any():
+    if np.isnan(array).any() or np.ma.is_masked(value):
         raise ValueError(f"{name!r} is NaN. If it is merely undefined here, return None.")
     return ("vector", array.astype(float)) if array.ndim else ("number", float(array))

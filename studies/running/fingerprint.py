@@ -4,36 +4,35 @@ The user's own code is followed into its defaults, closure, constants and helper
 code is known by name alone, and the library by its version.
 """
 
-import dataclasses
+import contextlib
+import enum
 import functools
-import importlib.util
-import inspect
 import itertools
-import random
-import site
+import logging
 import sys
-import sysconfig
-from collections.abc import Mapping
-from pathlib import Path
-from types import BuiltinFunctionType, CellType, FunctionType, MethodType, ModuleType
+from collections.abc import Collection, Mapping
+from pathlib import PurePath
+from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from .code_digests import code_digests, digest, names_used, nested
+from .code_digests import code_digests, digest, names_used, names_used_whole, nested
+from .introspection import (
+    GENERATORS,
+    OUR_PACKAGES,
+    imported_inside,
+    in_library,
+    is_importable,
+    lasting,
+    settings_of,
+    written_members,
+)
 from .streams import GLOBAL_GENERATORS
 
 # item -> descriptions; an item is unchanged if any one of its descriptions is
 Fingerprint = dict[str, list[str]]
-
-OUR_PACKAGES = ("_simdoe", "analysis", "doe", "estimators", "studies")
-_GENERATORS = (np.random.Generator, np.random.RandomState, random.Random)
-_LIBRARY_FOLDERS = [
-    *(Path(__file__).resolve().parents[2] / package for package in OUR_PACKAGES),
-    *(Path(folder).resolve() for folder in [*site.getsitepackages(), site.getusersitepackages()]),
-    Path(sysconfig.get_path("stdlib")).resolve(),
-]
 
 
 def differences(old: Fingerprint, new: Fingerprint) -> list[str]:
@@ -54,6 +53,7 @@ class Inspector:
 
     def __init__(self) -> None:
         self.user_modules: set[str] = set()
+        self.imported_late: set[str] = set()  # those that a function imports when it runs
         self.libraries: set[str] = set()
 
     def fingerprint(self, parts: Mapping[str, Any]) -> Fingerprint:
@@ -87,7 +87,14 @@ class Inspector:
         if type(value) is dict:
             return self._text(path, list(value.items()))
         if type(value) in (set, frozenset):
-            return f"{{{', '.join(sorted(self._text(path, member) for member in value))}}}"
+            members = sorted(value, key=lambda m: getattr(m, "__qualname__", None) or repr(m))
+            return f"set{self._text(path, members)}"
+        if isinstance(value, enum.Enum):
+            return self._text(path, [type(value), value.name, value.value])
+        if isinstance(value, PurePath):
+            return repr(value.as_posix())
+        if isinstance(value, logging.Logger):  # named after its module, which may be __main__
+            return "a logger"
         if isinstance(value, np.ndarray) and not np.ma.isMaskedArray(value):
             if value.dtype.hasobject:
                 return self._text(path, value.tolist())
@@ -95,9 +102,11 @@ class Inspector:
             return f"digest {digest(content)} of {value.dtype}{value.shape}"
         if isinstance(value, pd.DataFrame | pd.Series):
             return self._text(path, [*value.axes, value.to_numpy()])
+        if hasattr(type(value), "tocoo"):  # a sparse matrix notes facts about itself when used
+            return self._text(path, [value.shape, *value.nonzero(), value.tocoo().data])
         if isinstance(value, pd.Index):
             return self._text(path, value.tolist())
-        if isinstance(value, _GENERATORS):
+        if isinstance(value, GENERATORS):
             if value in GLOBAL_GENERATORS:
                 return "the global generator"
             raise ValueError(
@@ -136,22 +145,25 @@ class Inspector:
             self._items[f"the code of {path}"] = code_digests(code)
             names = names_used(code, "LOAD_GLOBAL", "LOAD_NAME")
             used = {name: namespace[name] for name in names if name in namespace}
-            used |= _imported_inside(function)
-        elif _is_importable(function):
+            late = imported_inside(function)
+            self.imported_late |= {module.__name__ for module in late.values()}
+            used |= late
+        elif is_importable(function):
             self._followed[function] = self._library_name(function)
             return self._followed[function]
         else:  # made by a library's factory, perhaps around the user's code
-            text = self._library_name(function)
+            text = self._name(namespace, code.co_qualname)
         used |= {f"default {i}": default for i, default in enumerate(function.__defaults__ or ())}
         used |= {f"default {name}": v for name, v in (function.__kwdefaults__ or {}).items()}
         used |= {name: v for name, v in vars(function).items() if not name.startswith("__")}
         for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-            if CellType() < cell:  # an empty cell sorts first
+            with contextlib.suppress(ValueError):  # the cell is empty
                 used[name] = cell.cell_contents
         attributes = {name for inner in nested(code) for name in inner.co_names}
+        whole = names_used_whole(code)
         for name, value in used.items():
             if isinstance(value, ModuleType):
-                self._module(f"{path} > {name}", value, attributes)
+                self._module(f"{path} > {name}", value, None if name in whole else attributes)
             else:
                 self._record(f"{path} > {name}", value)
         return text
@@ -175,33 +187,35 @@ class Inspector:
         return "your module"
 
     def _class(self, path: str, cls: type) -> str:
-        module = sys.modules.get(cls.__module__)
-        if module is not None and not self._is_users(vars(module)) and _is_importable(cls):
+        if not self._is_users_class(cls) and is_importable(cls):
             self._followed[cls] = self._library_name(cls)
             return self._followed[cls]
-        for name, member in vars(cls).items():
-            bookkeeping = name.startswith(("__", "_abc_")) and not isinstance(member, FunctionType)
-            if not bookkeeping:
-                self._record(f"{path}.{name}", member)
+        for name, member in written_members(cls).items():
+            self._record(f"{path}.{name}", member)
         return f"your class{self._text(f'{path} > base', cls.__bases__)}"
 
     def _object(self, path: str, value: Any) -> str:
         if (name := self._name_in_library(value)) is not None:
             return name
-        if "__wrapped__" in dir(value):  # cached, compiled, static and class methods
-            return self._text(path, value.__wrapped__)
+        if "__wrapped__" in dir(value) and not self._is_users_class(type(value)):
+            return self._text(path, value.__wrapped__)  # cached, compiled, static and class methods
         kind = self._text(f"{path} > class", type(value))
-        if (settings := _settings(value)) is not None:
+        if (settings := settings_of(value)) is not None:
             for name, setting in sorted(settings.items()):
                 self._record(f"{path} > {name}", setting)
             return kind
         try:
             recipe = value.__reduce_ex__(2)
-        except Exception:  # a lock or a connection has no state to compare
+        except Exception:  # a read-only view has content; a lock or a connection has none
+            if isinstance(value, Collection):
+                content = value.items() if isinstance(value, Mapping) else value
+                return kind + self._text(path, list(content))
             return kind
         if isinstance(recipe, str):
             return recipe
-        _, arguments, state, *contents = (*recipe, None)
+        padded: list[Any] = [*recipe, None]
+        _, arguments, state, *contents = padded
+        state = lasting(value, state) if type(state) is dict else state
         return kind + self._text(path, [arguments, state, *(list(c) for c in contents[:2] if c)])
 
     def _name_in_library(self, value: Any) -> str | None:
@@ -216,9 +230,12 @@ class Inspector:
         return None
 
     def _library_name(self, value: FunctionType | type) -> str:
-        spec = getattr(sys.modules.get(value.__module__), "__spec__", None)
-        module = spec.name if spec else str(value.__module__)  # the real name under `python -m`
-        return f"{self._public_module(module)}.{value.__qualname__}"
+        return self._name(vars(sys.modules[value.__module__]), value.__qualname__)
+
+    def _name(self, namespace: Mapping[str, Any], qualified_name: str) -> str:
+        spec = namespace.get("__spec__")  # has the real name under `python -m`
+        module = spec.name if spec else str(namespace.get("__name__"))
+        return f"{self._public_module(module)}.{qualified_name}"
 
     def _public_module(self, module: str) -> str:
         """Without the private part, which a library may rearrange."""
@@ -227,6 +244,10 @@ class Inspector:
         public = itertools.takewhile(lambda name: not name.startswith("_"), inner)
         return package if package in OUR_PACKAGES else ".".join([package, *public])
 
+    def _is_users_class(self, cls: type) -> bool:
+        module = sys.modules.get(cls.__module__)
+        return module is None or self._is_users(vars(module))
+
     def _is_users(self, namespace: Mapping[str, Any]) -> bool:
         name, file = str(namespace.get("__name__")), namespace.get("__file__")
         if file is None:  # a notebook, a built-in module, or a folder without __init__.py
@@ -234,55 +255,7 @@ class Inspector:
         if file is None:
             is_users = name.partition(".")[0] not in sys.stdlib_module_names
         else:
-            is_users = not _in_library(file)
+            is_users = not in_library(file)
         if is_users:
             self.user_modules.add(name)
         return is_users
-
-
-@functools.cache
-def _in_library(file: str) -> bool:
-    return any(Path(file).resolve().is_relative_to(folder) for folder in _LIBRARY_FOLDERS)
-
-
-def _is_importable(value: FunctionType | type) -> bool:
-    found: Any = sys.modules.get(value.__module__)
-    if isinstance(value, FunctionType) and getattr(found, "__file__", None):
-        if not _in_library(found.__file__):  # a library's decorator on the user's function
-            return False
-    elif isinstance(value, type) and value.__module__ == "builtins":
-        return True
-    for name in value.__qualname__.split("."):
-        found = getattr(found, name, None)
-    return found is value
-
-
-def _imported_inside(function: FunctionType) -> dict[str, ModuleType]:
-    """The user's modules that the function imports only when it runs."""
-    modules = {}
-    for name in names_used(function.__code__, "IMPORT_NAME"):
-        for candidate in (name, f"{function.__globals__.get('__package__')}.{name}".rstrip(".")):
-            try:
-                top = importlib.util.find_spec(candidate.partition(".")[0])
-                places = [top.origin, *(top.submodule_search_locations or ())] if top else []
-                if any(p and Path(p).exists() and not _in_library(p) for p in places):
-                    modules[f"import {name}"] = importlib.import_module(candidate)
-            except (ImportError, ValueError):
-                continue
-    return modules
-
-
-def _settings(value: Any) -> dict[str, Any] | None:
-    """What sets an object apart from a default one, so that a library may add arguments."""
-    if hasattr(type(value), "get_params"):
-        fitted = {k: v for k, v in vars(value).items() if k.endswith("_") and k[0] != "_"}
-        settings = value.get_params(deep=False) | fitted
-    elif dataclasses.is_dataclass(value):
-        settings = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    elif type(value).__name__.endswith("_frozen") and hasattr(value, "kwds"):  # scipy.stats
-        return {"distribution": type(value.dist), "args": value.args, **value.kwds}
-    else:
-        return None
-    parameters = inspect.signature(type(value).__init__).parameters
-    defaults = {name: repr(parameter.default) for name, parameter in parameters.items()}
-    return {name: v for name, v in settings.items() if defaults.get(name) != repr(v)}

@@ -59,7 +59,7 @@ def forecast(
     if not tasks:
         return Forecast(0, 0, workers, 0.0, 0.0, 0.0)
     pool = LocalPool(pack(study.parts), study.time_limit, min(workers, cores), memory)
-    writer = store and ShardWriter(store, store.begin(plan, study.points))
+    writer = ShardWriter(store, store.begin(plan, study.points)) if store else None
     schedule = Schedule(study, wanted, probes_only=True)
     trial_tasks = trial_tasks and min(trial_tasks, schedule.total)
     with progress_bar("forecast", schedule, is_watched() if progress is None else progress) as show:

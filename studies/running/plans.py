@@ -8,8 +8,9 @@ import sys
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from .evaluation import is_estimator
-from .fingerprint import OUR_PACKAGES, Fingerprint, Inspector, differences
+from .evaluation import is_estimator, without_addresses
+from .fingerprint import Fingerprint, Inspector, differences
+from .introspection import OUR_PACKAGES
 
 if TYPE_CHECKING:
     from ..study import Study
@@ -63,7 +64,10 @@ def plan_of(study: "Study") -> Plan:
             for name, (path, method) in zip(study.methods, methods.items(), strict=True)
         },
         descriptions={"model": _describe(study.simulate)}
-        | {name: _describe(method) for name, method in study.methods.items()},
+        | {
+            "method 'model'" if name == "model" else name: _describe(method)
+            for name, method in study.methods.items()
+        },
         versions=_versions(inspector.libraries),
     )
 
@@ -98,7 +102,7 @@ def _describe(part: Any) -> str:
         fixed = ", ".join(f"{name}={_describe(value)}" for name, value in part.keywords.items())
         return f"{_describe(part.func)}({fixed})"
     if is_estimator(part):
-        return " ".join(repr(part).split())
+        return without_addresses(" ".join(repr(part).split()))
     if callable(part):
         return getattr(part, "__name__", type(part).__name__)
     return " ".join(reprlib.repr(part).split())

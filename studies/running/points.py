@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
@@ -42,6 +42,15 @@ def identities(points: pd.DataFrame, columns: Iterable[str]) -> NDArray[np.int64
     return ids
 
 
+def stream_ids(points: pd.DataFrame, shared: Collection[str]) -> NDArray[np.int64]:
+    """Each point's stream: its own id, or one hashed without the `shared` factors."""
+    if not shared:
+        return points.index.to_numpy()
+    streams = identities(points, [name for name in points if name not in shared])
+    # Equal rows are sorted by id, so their order is not the one that numbered them.
+    return streams[pd.Index(identities(points, points.columns)).get_indexer(points.index)]
+
+
 def _plain(name: str, column: pd.Series) -> pd.Series:
     """One column as numbers, booleans or text; an order of text levels is kept."""
     if column.isna().any():
@@ -52,6 +61,11 @@ def _plain(name: str, column: pd.Series) -> pd.Series:
     kind = pd.api.types.infer_dtype(np.asarray(column))
     if kind == "string":
         return column if column.dtype == "category" else column.astype("str")
+    if (
+        kind == "integer"
+        and not -(2**63) <= np.asarray(column).min() <= np.asarray(column).max() < 2**63
+    ):
+        raise ValueError(f"Factor {name!r} has integers beyond 64 bits. Write them as floats.")
     if kind in ("boolean", "integer"):
         return column.astype(bool if kind == "boolean" else np.int64)
     if kind in ("floating", "mixed-integer-float"):

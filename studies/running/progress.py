@@ -29,7 +29,7 @@ def progress_bar(name: str, schedule: Schedule, shown: bool) -> Iterator[Callabl
         return
     bar = Progress(
         TextColumn("{task.description}", markup=False),
-        BarColumn(),
+        BarColumn(20),  # on a line that fills the terminal, ^C wraps and doubles the bar
         MofNCompleteColumn(),
         TimeElapsedColumn(),
         TextColumn("{task.fields[note]}"),

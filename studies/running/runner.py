@@ -119,7 +119,7 @@ def outstanding(study: Study, store: Store | None, *, retry_failed: bool = False
         message = f"Library versions differ from those of the stored rows: {'; '.join(changed)}."
         warnings.warn(message, VersionChangeWarning, stacklevel=3)
     # Once a method has worked, its failures say something about the data and not about the code.
-    to_run = {name for name, any_left in zip(plan.methods, wanted.any(0), strict=True) if any_left}
+    to_run = {name for column, name in enumerate(plan.methods) if wanted[:, column].any()}
     proven = retry_failed or to_run & succeeded(rows)
     return Outstanding(plan, wanted, None if proven else min(_TRIAL_TASKS, len(wanted)))
 

@@ -3,12 +3,14 @@
 import contextlib
 import hashlib
 import random
+import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 GLOBAL_GENERATORS = (np.random.mtrand._rand, random._inst)
+_NUMBA = "numba._helperlib"  # seeds without a compilation, and with more than 32 bits
 
 
 class Streams(NamedTuple):
@@ -30,18 +32,29 @@ class Streams(NamedTuple):
         words = self._words(f"global {purpose}")
         np.random.seed(words)  # noqa: NPY002
         random.seed(int.from_bytes(words[::-1].tobytes(), "little"))
+        for number, state in enumerate(_numba_states()):
+            sys.modules[_NUMBA].rnd_seed(state, self._words(f"numba {number} {purpose}").tobytes())
 
     def _words(self, purpose: str) -> np.ndarray:
         key = f"{self.seed}|{self.stream}|{self.replicate}|{purpose}"
         return np.frombuffer(hashlib.sha256(key.encode()).digest(), dtype="<u4")
 
 
+def _numba_states() -> tuple[int, ...]:
+    """Compiled code has its own `np.random` and `random`, which Python's seeds don't reach."""
+    numba = sys.modules.get(_NUMBA)
+    return (numba.rnd_get_np_state_ptr(), numba.rnd_get_py_state_ptr()) if numba else ()
+
+
 @contextlib.contextmanager
 def globals_restored() -> Iterator[None]:
     """Leave the global generators of the user's own process as they were."""
     numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
+    numba_states = {state: sys.modules[_NUMBA].rnd_get_state(state) for state in _numba_states()}
     try:
         yield
     finally:
+        for state, content in numba_states.items():
+            sys.modules[_NUMBA].rnd_set_state(state, content)
         np.random.set_state(numpy_state)  # noqa: NPY002
         random.setstate(python_state)

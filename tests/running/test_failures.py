@@ -28,6 +28,8 @@ def fragile(data):
             raise UnpicklableError(1, 2)
         case "nan":
             return {"x": np.nan}
+        case "masked":
+            return {"x": np.ma.masked}
         case "exits":
             sys.exit(0)
         case "dies":
@@ -47,6 +49,7 @@ def test_a_failure_costs_one_method_on_one_data_set(make_study, tmp_path):
     errors = {
         "raises": "UnpicklableError: 1 and 2",
         "nan": "ValueError: 'x' is NaN",
+        "masked": "ValueError: 'x' is NaN",
         "exits": "SystemExit",
         "dies": "WorkerDied",
         "hangs": "TimeoutError",
@@ -64,7 +67,7 @@ def test_a_failure_costs_one_method_on_one_data_set(make_study, tmp_path):
         replicates=1,
         time_limit=2,
     )
-    with pytest.warns(FailedRowsWarning, match="9 of 30 rows failed"):
+    with pytest.warns(FailedRowsWarning, match="10 of 33 rows failed"):
         results = run(study, tmp_path, n_jobs=2)
     table = results.table.set_index(["method", "fate"]).sort_index()
     for fate, start in errors.items():
@@ -73,8 +76,8 @@ def test_a_failure_costs_one_method_on_one_data_set(make_study, tmp_path):
         assert row.x == study.dataset(row.point)[1]
     assert table["warning"].dropna().to_dict() == {("fragile", "warns"): "UserWarning: careful"}
     summary = results.summary()
-    assert summary["failure_rate"].tolist() == [0.1, 0.7, 0.1]
-    assert summary["warning_rate"].tolist() == [0, 0.1, 0]
+    assert summary["failure_rate"].tolist() == [1 / 11, 8 / 11, 1 / 11]
+    assert summary["warning_rate"].tolist() == [0, 1 / 11, 0]
 
     (raised,) = results.failures().query("fate == 'raises'").itertuples()
     assert "in fragile" in raised.traceback

@@ -10,6 +10,7 @@ from scipy import stats
 
 from studies import StudyChangedError, VersionChangeWarning, forecast, load, run
 from studies.running import plans
+from studies.running.store import Store
 
 FROZEN = stats.norm()
 
@@ -75,7 +76,10 @@ def test_growing_a_study_computes_only_what_is_new(make_study, tmp_path):
     )
     assert (grown.table.groupby(["point", "replicate"])["estimate"].nunique() == 1).all()
 
+    never_run = make_study(methods={"c": median}, replicates=99)
+    Store(tmp_path).begin(plans.plan_of(never_run), never_run.points)
     pd.testing.assert_frame_equal(run(small, tmp_path).table, before)
+    assert load(tmp_path, everything=True).missing == 0
     pd.testing.assert_frame_equal(load(tmp_path).table, before)
     pd.testing.assert_frame_equal(load(tmp_path, everything=True).table, grown.table)
 

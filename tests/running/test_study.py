@@ -138,3 +138,26 @@ def test_a_design_without_factors_is_one_point():
     study = Study(pd.DataFrame(index=[0]), lambda rng: rng.random(), {"same": lambda x: x})
     point = study.points.index[0]
     assert study.replay(point, 0, "same")[1] == {"value": study.dataset(point)}
+
+
+def test_more_equal_rows_leave_shared_random_numbers_alone(make_study):
+    few, many = (
+        make_study(design=pd.DataFrame({"n": [1, 2] * copies}), common_random_numbers="n")
+        for copies in (2, 9)
+    )
+    assert all((few.dataset(point) == many.dataset(point)).all() for point in few.points.index)
+
+
+def test_compiled_code_draws_from_the_study_seed(make_study):
+    import numba
+
+    draw = numba.njit(lambda: np.random.random())  # noqa: NPY002
+    study = make_study(simulate=lambda rng, n, shift: (draw(), np.random.random()))  # noqa: NPY002
+    first, again, other = (study.dataset(study.points.index[0], r) for r in (0, 0, 1))
+    assert first == again
+    assert len({*first, *other}) == 4
+
+
+def test_integers_that_would_wrap_around_are_refused(make_study):
+    with pytest.raises(ValueError, match="beyond 64 bits"):
+        make_study(design=pd.DataFrame({"n": [2**63]}))
