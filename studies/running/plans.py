@@ -6,8 +6,10 @@ import platform
 import reprlib
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .code_digests import digest
 from .evaluation import is_estimator, without_addresses
 from .fingerprint import Fingerprint, Inspector, differences
 from .introspection import OUR_PACKAGES
@@ -108,9 +110,19 @@ def _describe(part: Any) -> str:
     return " ".join(reprlib.repr(part).split())
 
 
+@functools.cache
+def _source_digest() -> str:
+    """A clone changes without a new version number, and that must be reported too."""
+    home = Path(__file__).parents[2]
+    patterns = "estimators/**/*.py", "studies/models/*.py", "studies/*.py"
+    files = sorted(file for pattern in patterns for file in home.glob(pattern))
+    return digest("".join(file.read_text(encoding="utf-8") for file in files))[:8]
+
+
 def _versions(libraries: set[str]) -> dict[str, str]:
     versions = {"python": platform.python_version()}
     versions |= {name: importlib.metadata.version(name) for name in _ALWAYS_RECORDED}
+    versions["simdoe"] += f"+{_source_digest()}"
     for name in sorted(libraries - {"sklearn", *OUR_PACKAGES} - sys.stdlib_module_names):
         if version := getattr(sys.modules.get(name), "__version__", None):
             versions.setdefault(name, str(version))
