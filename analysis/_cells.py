@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from ._columns import names, require
 from ._groups import codes, crossed, first_rows, stream_codes
-from ._means import Codes, Floats, check_level, group_moments
+from ._means import Codes, Floats, check_level, critical, group_moments
 from ._paired import method_codes
 
 _RESULT_COLUMNS = ("method", "measure", "value", "mcse", "low", "high", "count")
@@ -95,7 +94,7 @@ class Cells:
         spread = share * (1 - share)
         error = np.where(self.one_point & (units > 1), np.sqrt(spread / units), found.error)
         size = np.where(error > 0, spread / error**2, units)
-        pull = special.ndtri((1 + self.level) / 2) ** 2 / size
+        pull = critical(self.level) ** 2 / size
         centre, half = share + pull / 2, np.sqrt(pull * spread + pull**2 / 4)
         limits = np.clip(np.array([centre - half, centre + half]) / (1 + pull), 0, 1)
         return replace(found, error=error, limits=limits)
@@ -105,7 +104,7 @@ class Cells:
         columns = []
         for found in measures.values():
             units, inverse = np.unique(found.units, return_inverse=True)
-            half = special.stdtrit(units - 1, (1 + self.level) / 2)[inverse] * found.error
+            half = critical(self.level, units - 1)[inverse] * found.error
             limits = found.value + [[-1], [1]] * half if found.limits is None else found.limits
             columns.append([found.value, found.error, *limits, found.count])
         value, error, low, high, count = np.transpose(columns, (1, 2, 0)).reshape(5, -1)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from scipy import special
 
 from ._groups import crossed, first_rows
-from ._means import Codes, Floats, group_moments, holm
+from ._means import Codes, Floats, group_moments, holm, is_constant
 from ._paired import Paired, contrast_name
 from ._points import bin_factor, design_points
 
@@ -97,14 +97,14 @@ class Comparison:
         """The factor whose bins explain most, after correcting for their number."""
         present = ~np.isnan(values)
         values = values[present]
-        if len(values) < 4 or np.ptp(values) <= 1e-14 * np.abs(values).max():
+        if len(values) < 4 or is_constant(values):
             return None
         values = values - values.mean()
         total, effects = values @ values, []
         for name, bins in self.bins.items():
             counts = np.bincount(bins[present])
             between = np.sum(np.bincount(bins[present], values) ** 2 / np.maximum(counts, 1))
-            df = np.count_nonzero(counts) - 1
+            df: float = int(np.count_nonzero(counts)) - 1
             left = len(values) - 1 - df
             if df < 1 or left < 1:
                 continue

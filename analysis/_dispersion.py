@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._dispersion_kernels import Floats, Labels, scalar_within, shuffle_runs, tile_within
+from ._dispersion_kernels import Labels, scalar_within, shuffle_runs, tile_within
+from ._means import Floats
 
 Seed = int | np.random.Generator | None
 

@@ -5,7 +5,8 @@ from numpy.typing import NDArray
 
 from _simdoe.kernels import kernel
 
-Floats = NDArray[np.float64]
+from ._means import Floats
+
 Labels = NDArray[np.int32]
 
 

@@ -1,10 +1,11 @@
 """Groups of rows as numbers, and the groups of design points that are no separate evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
 from ._means import Codes
 
@@ -50,34 +51,34 @@ def stream_codes(
     label = "stream" if "stream" in table else "point"
     streams = table[label].array.take(first).factorize()[0] if label in table else points[first]
     if len(first) >= 2 * _FEWEST_SITES:
-        sites = _sites(_factor_levels(table, points, first, factors), len(first))
+        sites = _sites(_factor_values(table, points, first, factors), len(first))
         if sites is not None and _constant_within(streams, sites):
             return sites
     return streams if streams.max(initial=-1) + 1 < len(first) else None
 
 
-def _factor_levels(
+def _factor_values(
     table: pd.DataFrame, points: Codes, first: Codes, factors: Sequence[str] | None
-) -> list[Codes]:
+) -> Iterator[ExtensionArray]:
     if factors is not None:
-        columns = [table[name].array.take(first) for name in factors]
-    else:
-        last = len(points) - 1 - first_rows(points[::-1])
-        columns = [
-            column.array.take(first)
-            for name, column in table.items()
-            if name not in ("point", "replicate", "stream", "method")
-            and column.dtype != object  # vector metrics
-            and column.array.take(first).equals(column.array.take(last))
-        ]
-    return [column.factorize(use_na_sentinel=False)[0] for column in columns]
+        yield from (table[name].array.take(first) for name in factors)
+        return
+    last = len(points) - 1 - first_rows(points[::-1])
+    for name, column in table.items():
+        if name not in ("point", "replicate", "stream", "method") and column.dtype != object:
+            values = column.array.take(first)
+            if values.equals(column.array.take(last)):
+                yield values
 
 
-def _sites(factors: list[Codes], size: int) -> Codes | None:
+def _sites(columns: Iterable[ExtensionArray], size: int) -> Codes | None:
     """Each point's row in a sampled design, if the points are that design crossed with another."""
-    factors = sorted(factors, key=lambda levels: -levels.max())
-    if not factors or factors[0].max() >= 0.8 * size:
-        return None
+    factors = []
+    for column in columns:
+        factors.append(column.factorize(use_na_sentinel=False)[0])
+        if factors[-1].max() >= 0.8 * size:
+            return None
+    factors.sort(key=lambda levels: -levels.max())
     for a, b in pairwise(factors):
         sites = crossed(a, b)
         count = sites.max() + 1

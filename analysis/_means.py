@@ -1,6 +1,7 @@
 """The mean over a design and its error, where rows that share a point are not independent."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,16 @@ def check_level(level: float) -> None:
     """Refuse a confidence level that is no probability."""
     if not 0 < level < 1:
         raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+
+
+def critical(level: float, df: Any = np.inf) -> Any:
+    """The multiple of its standard error that a t or normal interval reaches to either side."""
+    return special.stdtrit(df, (1 + level) / 2)
+
+
+def is_constant(values: Floats) -> bool:
+    """To within rounding."""
+    return bool(np.ptp(values) <= 1e-14 * np.abs(values).max())
 
 
 def group_moments(values: Floats, groups: Codes, size: int = 0) -> tuple[Codes, Floats, Floats]:
@@ -50,7 +61,7 @@ class Mean:
     shared: float = 0.0  # the part of error² that common random numbers add
 
     def interval(self, level: float) -> tuple[float, float]:
-        half = special.stdtrit(self.df, (1 + level) / 2) * self.error
+        half = critical(level, self.df) * self.error
         return self.value - half, self.value + half
 
     def pvalue(self, margin: float = 0.0) -> float:

@@ -13,11 +13,11 @@ from scipy import sparse
 
 from ._columns import names, numbers, require, require_one_method
 from ._groups import codes, first_rows, ranks_within, stream_codes
-from ._means import Floats, Mean, design_mean, group_moments, pooled_variance
+from ._means import Floats, Mean, design_mean, group_moments, is_constant, pooled_variance
 
 MAX_LEVELS = 100
 MIN_STREAMS = 20
-_SHARING = "share their random numbers, or repeat the points of a sampled design"
+_SHARING = "share common random numbers, or repeat the points of a sampled design"
 
 
 @dataclass(frozen=True)
@@ -162,7 +162,7 @@ class Points:
 
     def require_variation(self) -> None:
         """Refuse a response that is constant, to within rounding."""
-        if np.ptp(self.values) <= 1e-14 * np.abs(self.values).max():
+        if is_constant(self.values):
             raise ValueError(f"{self.response!r} is constant, so no factor can explain it.")
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,6 +10,7 @@ import pandas as pd
 from _simdoe.figures import GREY, axes, color, legend, literal
 
 from ._columns import require
+from ._drawing import key_above, named_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,26 +21,10 @@ _MOST_CANDIDATES = 15
 _MOST_CONCLUSIONS = 30
 
 
-def row_axes(ax: Axes | None, labels: Iterable[object], width: float = 6.0) -> Axes:
-    """Axes with a labelled row for each label, the first on top."""
-    shown = [literal(label) for label in labels]
-    ax = axes(ax, (width, 1.3 + 0.28 * len(shown)))
-    ax.set_yticks(range(len(shown)), shown)
-    ax.set_ylim(len(shown) - 0.4, -0.6)
-    ax.tick_params(axis="y", length=0)
-    return ax
-
-
-def key_above(ax: Axes, handles: dict[object, object], columns: int = 3) -> None:
-    """A legend that stays clear of the data."""
-    legend(ax, handles.values(), handles, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns,
-           borderaxespad=0.2, borderpad=0, columnspacing=1.2, fontsize="small")  # fmt: skip
-
-
 def plot_pairwise(pairs: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """The table of `pairwise`: each mean difference with its interval, and the median."""
     require(pairs, ["contrast", "mean", "low", "high", "median", "better"])
-    ax = row_axes(ax, pairs["contrast"])
+    ax = named_rows(ax, pairs["contrast"])
     ax.axvline(0, color=GREY, linewidth=0.8)
     rows, decided = np.arange(len(pairs)), pairs["better"].notna().to_numpy()
     ax.hlines(rows, pairs["low"], pairs["high"], color=color(0))
@@ -89,7 +72,7 @@ def plot_ratio_candidates(
     shown = candidates.dropna(subset="loss").head(_MOST_CANDIDATES)
     if shown.empty:
         raise ValueError("No two factors both matter, so there is no ratio to show.")
-    ax = row_axes(
+    ax = named_rows(
         ax, (f"{name}  (k = {k:.2g})" for name, k in shown[["ratio", "exponent"]].to_numpy())
     )
     handles: dict[object, object] = {}
@@ -115,7 +98,7 @@ def plot_robustness(result: Robustness, *, ax: Axes | None = None) -> Axes:
     grid = grid.reindex(pd.MultiIndex.from_frame(shown[["kind", "subject"]]), columns=scenarios)
     if ax is None:
         ax = axes(None, (min(4.8 + 0.28 * len(scenarios), 9), 2.0 + 0.3 * len(shown)))
-    ax = row_axes(ax, (textwrap.fill(text, 48) for text in shown["conclusion"]))
+    ax = named_rows(ax, shown["conclusion"], width=7.0)
     edges = np.arange(len(scenarios) + 1) - 0.5, np.arange(len(shown) + 1) - 0.5
     mesh = ax.pcolormesh(
         *edges, grid, cmap="Oranges_r", vmin=0, vmax=1, edgecolors="0.85", linewidth=0.5

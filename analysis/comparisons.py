@@ -51,9 +51,10 @@ def pairwise(
     `mean` is the mean over design points of each point's mean W_AB. Rows that share a point are
     not independent, so `mcse` is the SD of the points' means over √points, with a t interval
     (`low`, `high`) and test. Points with the same `stream` share their random numbers and count as
-    one unit; with one point or one stream, the replicates are the units. `win_rate` is the share
-    of data sets on which A is better, a tie counting half. `better` names the winner where
-    `pvalue_holm` is below 1 − `level`, and is missing otherwise.
+    one unit, as do the repeats of a sampled point in a crossed design; with one point or one
+    stream, the replicates are the units. `win_rate` is the share of data sets on which A is
+    better, a tie counting half. `better` names the winner where `pvalue_holm` is below
+    1 − `level`, and is missing otherwise.
 
     `margin` tests whether the mean differs from zero by more than that much. `cluster` names the
     columns whose values make one independent unit, in place of `point`. `fixed_design=True` asks

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from _simdoe.figures import GREY, axes, color, legend, literal
+from _simdoe.figures import GREY, axes, color, literal
 
 from ._columns import names, numbers
+from ._drawing import effect_bars, key_above, named_rows
 from .equivalence import setting_codes
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ def plot_settings(
 
 def plot_ratio_effects(tests: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """Each response's effect and bounds from `ratio_test`, against the margin."""
-    ax = axes(ax, (6.0, 1.4 + 0.35 * len(tests)))
+    ax = named_rows(ax, tests["response"], height=0.35)
     tests = tests.reset_index(drop=True)
     handles = {"margin": ax.axvline(tests["margin"][0], color="black", linestyle="--", lw=1)}
     for verdict, rows in tests.groupby("verdict"):
@@ -69,42 +70,19 @@ def plot_ratio_effects(tests: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
         (handles[verdict],) = ax.plot(
             rows["effect"], rows.index, marker, color=shade, clip_on=False, zorder=3
         )
-    _label_rows(ax, tests["response"])
     ax.set_xlim(0, 1.08 * max(tests["effect_high"].max(), 1.5 * tests["margin"][0]))
     ax.set_xlabel("Share of dispersion between settings")
-    above = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0, "ncols": 4}
-    legend(ax, handles.values(), handles, columnspacing=1, handletextpad=0.3, **above)
+    key_above(ax, handles, 4)
     return ax
 
 
 def plot_energy_distances(pairs: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """The largest distances from `energy_distances`, with the pairs that differ in colour."""
     labels = pairs["group_a"].astype(str) + " vs " + pairs["group_b"].astype(str)
-    return _bars(labels, pairs["distance"], pairs["pvalue_holm"], "Energy distance", ax)
+    return effect_bars(ax, pairs.assign(pair=labels), "pair", "distance", "Energy distance")
 
 
 def plot_disco_factors(terms: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """The largest effects from `disco_factors`, with the significant ones in colour."""
     title = "Share of the dispersion that other factors leave"
-    return _bars(terms["term"], terms["effect"], terms["pvalue_holm"], title, ax)
-
-
-def _bars(
-    labels: pd.Series, sizes: pd.Series, pvalues: pd.Series, title: str, ax: Axes | None
-) -> Axes:
-    bars = pd.DataFrame({"label": labels, "size": sizes, "found": pvalues < 0.05})
-    bars = bars.dropna().nlargest(15, "size").reset_index(drop=True)
-    ax = axes(ax, (6.0, 1.4 + 0.25 * len(bars)))
-    handles = {}
-    for found, label, shade in ((True, "Holm p < 0.05", color(0)), (False, "no evidence", GREY)):
-        if len(rows := bars[bars["found"] == found]):
-            handles[label] = ax.barh(rows.index, rows["size"], height=0.7, color=shade)
-    _label_rows(ax, bars["label"])
-    ax.set(xlabel=title, xlim=(0, None))
-    legend(ax, handles.values(), handles, loc="lower right", fontsize="small", handlelength=1)
-    return ax
-
-
-def _label_rows(ax: Axes, labels: pd.Series) -> None:
-    ax.set_yticks(range(len(labels)), [literal(label) for label in labels])
-    ax.set_ylim(len(labels) - 0.4, -0.6)
+    return effect_bars(ax, terms, "term", "effect", title)

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
-from scipy import ndimage, special
+from scipy import ndimage
 
 from ._columns import names, require
-from ._means import Codes, Floats, check_level
+from ._means import Codes, Floats, check_level, critical
 from ._points import Points, bin_factor, design_points, varying_scales
 from ._sides import UNDECIDED, sides
 
@@ -189,7 +189,7 @@ def _median_of_present(values: Floats) -> float:
 
 
 def _with_interval(cells: pd.DataFrame, level: float) -> pd.DataFrame:
-    half = special.stdtrit(cells["df"], (1 + level) / 2) * cells["se"]
+    half = critical(level, cells["df"]) * cells["se"]
     return cells.drop(columns="df").assign(low=cells["mean"] - half, high=cells["mean"] + half)
 
 

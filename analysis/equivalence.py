@@ -18,7 +18,7 @@ from ._dispersion import (
 )
 from ._effect_bounds import ALPHA, Effect
 from ._groups import codes, crossed, first_rows
-from ._means import Codes, Floats, holm
+from ._means import Codes, Floats, holm, is_constant
 
 MOST_SETTINGS = 100
 TOLERANCE = 1e-4  # of a response's spread: what a solver's stopping rule may leave
@@ -204,9 +204,9 @@ class _Sample:
 
     def _views(self, tolerance: float) -> list[Floats]:
         """The values to test; none where the settings agree throughout."""
-        values = self.values - np.median(self.values)
-        if np.ptp(values) <= 1e-14 * np.abs(self.values).max():
+        if is_constant(self.values):
             return []
+        values = self.values - np.median(self.values)
         if not self.blocked:
             return [values]
         matrix = values.reshape(-1, self.size)

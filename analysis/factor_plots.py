@@ -9,7 +9,7 @@ import pandas as pd
 
 from _simdoe.figures import GREY, axes, color, legend, literal
 
-from ._drawing import named_rows, slant
+from ._drawing import effect_bars, key_above, named_rows, slant
 from ._points import number_labels
 
 if TYPE_CHECKING:
@@ -51,14 +51,14 @@ def plot_interaction(effects: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
 
 def plot_anova(terms: pd.DataFrame, *, top: int = 15, ax: Axes | None = None) -> Axes:
     """The `top` terms of `anova` by ω²; grey where Holm's p-value is 0.05 or more."""
-    shown = terms[terms["order"] > 0].nlargest(top, "omega2")
-    return _bars(ax, shown, "term", "omega2", "share of the variance, ω²")
+    shown = terms[terms["order"] > 0]
+    return effect_bars(ax, shown, "term", "omega2", "Share of the variance, ω²", top)
 
 
 def plot_distance_correlation(correlations: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """`distance_correlation` by factor; grey where Holm's p-value is 0.05 or more."""
-    shown = correlations.sort_values("dcor", ascending=False)
-    return _bars(ax, shown, "factor", "dcor", "distance correlation")
+    title = "Distance correlation"
+    return effect_bars(ax, correlations, "factor", "dcor", title, len(correlations))
 
 
 def plot_sensitivity(result: Sensitivity, *, ax: Axes | None = None) -> Axes:
@@ -71,7 +71,7 @@ def plot_sensitivity(result: Sensitivity, *, ax: Axes | None = None) -> Axes:
         ax.hlines(at, indices[f"{column}_low"], indices[f"{column}_high"], color="black", lw=1)
     ax.set_xlabel(f"Sobol index of {literal(result.response)}")
     ax.set_xlim(left=0)
-    legend(ax, handles, ["first order", "total"], loc="lower left", bbox_to_anchor=(0, 1), ncols=2)
+    key_above(ax, dict(zip(["first order", "total"], handles, strict=True)))
     return ax
 
 
@@ -115,12 +115,3 @@ def _factor_axis(ax: Axes, rows: pd.DataFrame, prefix: str) -> None:
         ax.set_xticks(ticks, number_labels(ticks))
     else:
         ax.locator_params(axis="x", nbins=4)
-
-
-def _bars(ax: Axes | None, rows: pd.DataFrame, name: str, value: str, label: str) -> Axes:
-    ax = named_rows(ax, rows[name])
-    colors = np.where(rows["pvalue_holm"] < 0.05, color(0), GREY)
-    bars = ax.barh(np.arange(len(rows)), rows[value], 0.7, color=colors)
-    ax.bar_label(bars, fmt="%.3f", padding=3, fontsize="small")
-    ax.set(xlabel=label, xlim=(0, 1.18 * max(rows[value].max(), 0.01)))
-    return ax

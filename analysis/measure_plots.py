@@ -11,9 +11,9 @@ import pandas as pd
 from _simdoe.figures import GREY, axes, color, literal
 
 from ._columns import names, numbers, require
+from ._drawing import key_above, named_rows
 from ._groups import codes, first_rows
 from ._points import number_labels, scale_of
-from .comparison_plots import key_above, row_axes
 from .measures import critical_values, metric_means, number_or_column, performance, standard_errors
 
 if TYPE_CHECKING:
@@ -72,7 +72,7 @@ def plot_performance(
         )
         for key in keys[by].itertuples(index=False)
     ]
-    ax = row_axes(ax, labels if by else keys["method"])
+    ax = named_rows(ax, labels if by else keys["method"])
     if (ideal := _ideal(measure, level)) is not None:
         ax.axvline(ideal, color=GREY, linewidth=0.8)
     methods = list(measures["method"].unique())

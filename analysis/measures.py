@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from ._cells import Cells, Estimates
 from ._columns import names, numbers, require
 from ._groups import codes
-from ._means import Floats
+from ._means import Floats, critical
 
 
 def performance(
@@ -124,7 +123,7 @@ def critical_values(table: pd.DataFrame, df: float | str | None, level: float) -
         numbers(table, df) if isinstance(df, str) else np.array([np.inf if df is None else df])
     )
     _refuse(table, degrees <= 0, "df is not positive")
-    return special.stdtrit(degrees, (1 + level) / 2)
+    return critical(level, degrees)
 
 
 def _refuse(table: pd.DataFrame, bad: np.ndarray, fault: str) -> None:

@@ -12,7 +12,7 @@ from scipy import special
 
 from . import _meta_model
 from ._columns import numbers
-from ._means import Floats, check_level
+from ._means import Floats, check_level, critical
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,7 +149,7 @@ def pool(
         centre + unit * model.beta[0], model.covariance[0, 0], model.rss, model.df
     )
     estimate, se, df = pooled["estimate"], pooled["se"], pooled["df"]
-    reach = special.stdtrit(df, (1 + level) / 2) * np.sqrt(se**2 + unit**2 * model.tau2)
+    reach = critical(level, df) * np.sqrt(se**2 + unit**2 * model.tau2)
     tau2_limits = _meta_model.tau2_interval(y, v, X, level) if random else (np.nan, np.nan)
     typical_variance = fixed.df / (fixed.weights @ (1 - _meta_model.leverages(fixed, X)))
     excess = model.tau2 / typical_variance if random else max(fixed.rss / fixed.df - 1, 0)
@@ -164,7 +164,7 @@ def pool(
         model.df,
         shares_error=intercept,
     )
-    half = special.ndtri((1 + level) / 2) * np.sqrt(variances)
+    half = critical(level) * np.sqrt(variances)
     described = {"effect": effects, "variance": variances, "se": np.sqrt(variances)}
     described |= {"low": effects - half, "high": effects + half}
     described |= {
@@ -213,7 +213,7 @@ class _Inference:
         with np.errstate(divide="ignore"):  # Satterthwaite's df; infinite for a normal interval
             degrees = 1 / (own_share**2 / own_df + (1 - own_share) ** 2 / self.shared_df)
         se = np.sqrt(total)
-        half = special.stdtrit(degrees, (1 + self.level) / 2) * se
+        half = critical(self.level, degrees) * se
         return {
             "estimate": estimate,
             "se": se,

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from _simdoe.figures import GREY, axes, color, literal
 
-from .comparison_plots import key_above, row_axes
+from ._drawing import key_above, named_rows
+from ._means import critical
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,7 +31,7 @@ def plot_forest(result: MetaAnalysis, *, ax: Axes | None = None) -> Axes:
     """
     studies = result.studies
     if len(studies) <= _MOST_LABELLED:
-        ax = row_axes(ax, [*studies["label"], "Pooled"], width=7.5)
+        ax = named_rows(ax, [*studies["label"], "Pooled"], width=7.5)
         rows, pooled, half = np.arange(len(studies)), float(len(studies)), 0.3
         sizes, width = 8 + 60 * studies["weight"] / studies["weight"].max(), 1.0
     else:
@@ -74,7 +74,7 @@ def plot_funnel(result: MetaAnalysis, *, ax: Axes | None = None) -> Axes:
     handles: dict[object, object] = {}
     for label, tau2, style in (("noise alone", 0, "-"), ("noise and τ²", result.tau2, "--")):
         if tau2 > 0 or not handles:
-            half = special.ndtri((1 + result.level) / 2) * np.sqrt(se**2 + tau2)
+            half = critical(result.level) * np.sqrt(se**2 + tau2)
             lines = ax.plot(centre - half, se, centre + half, se, color=GREY, ls=style, lw=1)
             handles[label] = lines[0]
     ax.axvline(centre, color=color(1), linewidth=1)
@@ -87,7 +87,7 @@ def plot_funnel(result: MetaAnalysis, *, ax: Axes | None = None) -> Axes:
 def plot_leave_one_out(left_out: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     """The table of `leave_one_out`, for the 20 studies whose absence changes most."""
     shown = left_out.loc[left_out["change"].abs().nlargest(_MOST_LEFT_OUT).index.sort_values()]
-    ax = row_axes(ax, shown["label"], width=7.5)
+    ax = named_rows(ax, shown["label"], width=7.5)
     rows = np.arange(len(shown))
     ax.hlines(rows, shown["low"], shown["high"], color=color(0), linewidth=1)
     ax.plot(shown["estimate"], rows, "o", color=color(0), ms=4)

@@ -10,7 +10,7 @@ from scipy import special
 
 from ._columns import names, require
 from ._groups import ranks_within
-from ._means import Floats, check_level
+from ._means import Floats, check_level, critical
 from ._points import Points, Scale, design_points, scale_of, varying_scales
 from ._ratio_models import RICHNESS, PairModels, Richness
 
@@ -226,7 +226,7 @@ def _assess(
     power = min(power, ratio, key=np.sum)
     row |= _with_limits("loss", _fieller(ratio - both, effect, level))
     row |= _with_limits("power_loss", _fieller(power - both, effect, level))
-    half = special.stdtrit(df, (1 + level) / 2) * error
+    half = critical(level, df) * error
     row |= _with_limits("exponent", sds[0] / sds[1] * _tangents(angle, half))
     # Where one factor has by far the wider range, the ratio is little more than that factor.
     if row["loss_high"] < margin and all(gains(part, ratio) for part in alone):
@@ -243,7 +243,7 @@ def _with_limits(name: str, values: Iterable[float]) -> dict[str, float]:
 def _fieller(top: Floats, bottom: Floats, level: float) -> Floats:
     """The ratio of two paired means and Fieller's limits, all clipped to [0, 1]."""
     means = np.array([top.mean(), bottom.mean()])
-    slack = special.ndtri((1 + level) / 2) ** 2 * np.cov(top, bottom) / len(top)
+    slack = critical(level) ** 2 * np.cov(top, bottom) / len(top)
     (constant, linear), (_, square) = np.outer(means, means) - slack
     if square <= 0 or means[1] <= 0:
         return np.array([np.clip(means[0] / means[1], 0, 1) if means[1] > 0 else 1.0, 0.0, 1.0])

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from _simdoe.figures import GREY, axes, color, legend, literal
+from _simdoe.figures import GREY, axes, color, literal
 
-from ._drawing import named_rows, slant
+from ._drawing import key_above, named_rows, slant
 from ._points import number_labels
 from ._sides import UNDECIDED
 
@@ -62,10 +62,7 @@ def plot_winner_map(cells: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
     winners = cells[cells["sign"] != 0].groupby("sign")["winner"].first()
     handles = [Patch(color=color(sign > 0)) for sign in winners.index] + [Patch(**hatching)]
     labels = [f"{winner} wins" for winner in winners] + [UNDECIDED]
-    placing = {"loc": "lower left", "bbox_to_anchor": (0, 1), "borderaxespad": 0.1}
-    legend(
-        ax, handles, labels, ncols=3, fontsize="small", columnspacing=1, handlelength=1.2, **placing
-    )
+    key_above(ax, dict(zip(labels, handles, strict=True)))
     return ax
 
 

@@ -13,6 +13,7 @@ from scipy.stats import energy_distance
 import analysis
 import doe
 import studies
+from analysis._dcor import load_dcor
 
 from .harness import Measurement, run_r, timed, timed_process
 
@@ -97,8 +98,7 @@ def _large(
 
 
 def _energy_distances(rng: np.random.Generator, size: int) -> Measurement:
-    import dcor
-
+    dcor = load_dcor()
     samples = rng.normal(size=(3, size)) * rng.uniform(1, 2, size=(3, 1))
     groups = np.arange(3 * size) // size
     seconds, pairs = timed(partial(analysis.energy_distances, samples.ravel(), groups, rng=rng))
@@ -106,6 +106,7 @@ def _energy_distances(rng: np.random.Generator, size: int) -> Measurement:
     peer, theirs = "", None
     if size <= 1000:
         test = partial(dcor.homogeneity.energy_test, num_resamples=PERMUTATIONS)
+        test(*samples[:2, :10])  # compiles the peer's kernels
         peer = "dcor energy_test"
         theirs, _ = timed(lambda: [test(*np.delete(samples, k, axis=0)) for k in range(3)])
     accuracy = f"within {error:.0e} of SciPy"

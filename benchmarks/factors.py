@@ -11,6 +11,7 @@ from sklearn.model_selection import cross_validate
 from sklearn.tree import DecisionTreeRegressor
 
 import analysis
+from analysis._dcor import load_dcor
 
 from .harness import Measurement, timed
 
@@ -114,7 +115,7 @@ def _anova(table: pd.DataFrame, _: np.ndarray, row: Row) -> Iterator[Measurement
 
 
 def _correlation(table: pd.DataFrame, _: np.ndarray, row: Row) -> Iterator[Measurement]:
-    import dcor
+    dcor = load_dcor()
 
     def direct() -> list[float]:
         return [
@@ -124,6 +125,7 @@ def _correlation(table: pd.DataFrame, _: np.ndarray, row: Row) -> Iterator[Measu
             for name in FACTORS
         ]
 
+    dcor.u_distance_correlation_sqr(*np.arange(200.0).reshape(2, -1))  # compiles the peer's kernels
     yield row(
         "distance_correlation",
         lambda: analysis.distance_correlation(table, "w", FACTORS),
