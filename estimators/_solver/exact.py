@@ -43,9 +43,10 @@ def solve_path(
     )
     sizes = (weights.upper + weights.ridge)[~weights.barred]
     typical = float(np.min(sizes[sizes > 0], initial=np.inf))
+    wide = 2 * len(coef) > len(data.response)
     for alpha in alphas:
         # Halving the penalty on the way down keeps the working set near the final support.
-        while level / 2 > alpha and level * typical > 1e-8:
+        while wide and level / 2 > alpha and level * typical > 1e-8:
             level /= 2
             _solve(data, weights.times(level), coef, 0.02 * level * typical, max_sweeps, rounds=1)
         # A tolerance above the penalty itself would accept any fit that interpolates.
@@ -81,8 +82,8 @@ def _solve(
             sweeps += 1
             _newton(data, weights, coef, residual, np.flatnonzero(~weights.barred))
             continue
-        # Sweep for about as long as a direct solve would take.
-        budget = min(5 + min(n, len(working)) // 8, max_sweeps - sweeps)
+        # Sweep for a good part of the time that a direct solve would take.
+        budget = min(4 + min(n, len(working)) // 16, max_sweeps - sweeps)
         used = _sweeps(data.features, working, *weights, coef, residual, tol / 2, budget)
         sweeps += used
         if rounds == 1:

@@ -1,7 +1,6 @@
 """Whole penalty paths for sixteen problems at once, all on one copy of the features.
 
-Each lane is one problem: a fold, with one choice of the penalty's shape. The features lie in
-`panels`, blocks of eight columns stored row by row; `order[slot]` names the column in a slot.
+Each lane is one problem: a fold, with one choice of the penalty's shape.
 """
 
 from typing import Any, NamedTuple
@@ -11,13 +10,34 @@ from numpy.typing import NDArray
 
 from _simdoe.kernels import kernel
 
-from .lanes import any_above, get, if_above, maximum, minimum, put, sqrt, zeros_like
+from .lanes import any_above, get, if_above, maximum, minimum, prefetch, put, sqrt, zeros_like
 
 BLOCK = 8
+# Tuned for accuracy at equal work; none of them changes the solution that is converged to.
+_OVER_RELAXATION = 1.4  # from a level's second sweep on
+_SATURATION = 2.5
+_TOTAL_SHARE = 0.02  # of a sweep's summed squared changes, which must be small too
+_LARGEST_SHARE = 0.3
+_ORDERED_SWEEPS = 5  # a fixed order is very slow on equally correlated features
+_ROUNDING = 1e-28
+_LOOK_AHEAD = 4096  # bytes
 Array = NDArray[Any]
 # Nothing here allocates, and without reference counts an array is free to pass around.
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 _step = register_jitable(**_OPTIONS)
+
+
+class Design(NamedTuple):
+    """The features, with those of the working set in the first slots."""
+
+    panels: Array  # blocks of eight slots, each stored row by row
+    order: Array  # the feature in each slot
+
+
+class Work(NamedTuple):
+    block: Array  # a value for each slot of one block
+    gram: Array  # each slot's covariances with the slots of its block
+    visits: Array  # the order of the blocks in a sweep
 
 
 class Rows(NamedTuple):
@@ -43,11 +63,18 @@ class Features(NamedTuple):
 
 
 @_step
+def _blocks(size: int) -> int:
+    return (size + BLOCK - 1) // BLOCK
+
+
+@_step
 def _correlate(panel: Array, weights: Array, values: Array, out: Array) -> None:
     """out = panelᵀ (weights · values), with the eight sums held in registers."""
     s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = zeros_like(out)
     for i in range(len(panel)):
         x, v = panel[i], get(weights, i) * get(values, i)
+        if i % 2 == 0:  # two rows share a cache line
+            prefetch(x, _LOOK_AHEAD)
         s0, s1, s2, s3 = s0 + x[0] * v, s1 + x[1] * v, s2 + x[2] * v, s3 + x[3] * v
         s4, s5, s6, s7 = s4 + x[4] * v, s5 + x[5] * v, s6 + x[6] * v, s7 + x[7] * v
     for k, total in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
@@ -77,6 +104,12 @@ def _mean_square(weights: Array, values: Array) -> Any:
 
 
 @_step
+def _record(rows: Rows, residual: Array, errors: Array, t: int) -> None:
+    put(errors[0], t, _mean_square(rows.test, residual))
+    put(errors[1], t, _mean_square(rows.train, residual))
+
+
+@_step
 def _shrink(value: Any, features: Features, j: int, level: Any) -> Any:
     """Soft thresholding, with a threshold for each sign."""
     low, high = 0 - level * get(features.lower, j), level * get(features.upper, j)
@@ -84,74 +117,86 @@ def _shrink(value: Any, features: Features, j: int, level: Any) -> Any:
 
 
 @_step
-def _sweep(panels, order, size, gram, rows, features, level, block, omega, flip) -> Any:
-    progress = zeros_like(block)
-    biggest = progress
-    nb = (size + BLOCK - 1) // BLOCK
-    for bb in range(nb):
-        b = nb - 1 - bb if flip else bb
+def _sweep(
+    design: Design, size: int, rows: Rows, features: Features, level: Any, stride: float, work: Work
+) -> Any:
+    """Update each coefficient of the working set once; give the size of the changes."""
+    panels, order = design
+    block, change, total = work.block, zeros_like(work.block), zeros_like(work.block)
+    for b in work.visits[: _blocks(size)]:
         _correlate(panels[b], rows.train, rows.residual, block)
-        for k in range(BLOCK):
+        for k in range(BLOCK):  # each gradient in `block` gives way to its step
             slot = b * BLOCK + k
             if slot >= size:
                 put(block, k, 0)
                 continue
-            j = order[slot]
-            gradient = get(block, k)
+            j, gradient = order[slot], get(block, k)
             for earlier in range(k):
-                gradient -= get(gram, slot * BLOCK + earlier) * get(block, earlier)
-            old, variance = get(features.coef, j), get(features.variance, j)
-            ridge = level * get(features.ridge, j)
-            curvature = (variance + ridge) * omega
-            new = _shrink(gradient + (curvature - ridge) * old, features, j, level) * (
-                1 / curvature
-            )
+                gradient -= get(work.gram, slot * BLOCK + earlier) * get(block, earlier)
+            old, ridge = get(features.coef, j), level * get(features.ridge, j)
+            curvature = get(features.variance, j) * (1 / stride) + ridge
+            new = _shrink(gradient + (curvature - ridge) * old, features, j, level)
+            new *= 1 / curvature
             put(features.coef, j, new)
             put(block, k, new - old)
-            progress += curvature * (new - old) * (new - old)
-            biggest = maximum(biggest, curvature * (new - old) * (new - old))
+            gain = curvature * (new - old) * (new - old)
+            change, total = maximum(change, gain), total + gain
         _subtract(panels[b], order[b * BLOCK :], features.mean, block, rows.residual)
-    return progress, biggest
+    return maximum(_LARGEST_SHARE * change, _TOTAL_SHARE * total)
 
 
 @_step
-def _extrapolate(panels, order, size, rows, features, reach, block, clamp) -> None:
+def _shuffle(visits: Array, seed: int) -> int:
+    """Permute `visits` with Lehmer's generator, and give its next state."""
+    for b in range(len(visits)):
+        seed = seed * 48271 % 2147483647
+        other = seed % (b + 1)
+        visits[b], visits[other] = visits[other], visits[b]
+    return seed
+
+
+@_step
+def _extrapolate(
+    design: Design, size: int, rows: Rows, features: Features, reach: Any, block: Array
+) -> None:
+    """Go on along the line through the last two solutions, letting no coefficient cross zero."""
     for i in range(len(rows.residual)):
         now = get(rows.residual, i)
         put(rows.residual, i, now + reach * (now - get(rows.previous, i)))
         put(rows.previous, i, now)
-    for b in range((size + BLOCK - 1) // BLOCK):
-        crossed = False
+    for b in range(_blocks(size)):
+        columns, crossed = design.order[b * BLOCK :], False
         for k in range(BLOCK):
-            j = order[b * BLOCK + k]
-            now = get(features.coef, j)
-            guess = now + reach * (now - get(features.previous, j))
-            kept = if_above(guess * now, 0, guess, 0) if clamp else guess
-            put(features.previous, j, now)
-            put(features.coef, j, kept)
+            now = get(features.coef, columns[k])
+            guess = now + reach * (now - get(features.previous, columns[k]))
+            kept = if_above(guess * now, 0, guess, 0)
+            put(features.previous, columns[k], now)
+            put(features.coef, columns[k], kept)
             put(block, k, kept - guess)
             crossed |= any_above((kept - guess) * (kept - guess), 0)
         if crossed:
-            _subtract(panels[b], order[b * BLOCK :], features.mean, block, rows.residual)
+            _subtract(design.panels[b], columns, features.mean, block, rows.residual)
 
 
 @_step
-def _admit(panels, order, size, gram, rows, features, level, entry, block) -> Any:
-    missed = zeros_like(block)
-    biggest = missed
-    grown = size
+def _admit(
+    design: Design, size: int, rows: Rows, features: Features, level: Any, entry: Any, work: Work
+) -> tuple[int, Any]:
+    """Check every feature outside the working set, and admit those that would move at `entry`.
+
+    Gives the new size, and the largest squared change that one would have made at `level`.
+    """
+    panels, order = design
+    grown, missed = size, zeros_like(work.block)
     for b in range(size // BLOCK, len(panels)):
-        _correlate(panels[b], rows.train, rows.residual, block)
+        _correlate(panels[b], rows.train, rows.residual, work.block)
         for slot in range(max(size, b * BLOCK), (b + 1) * BLOCK):
-            j, gradient = order[slot], get(block, slot % BLOCK)
+            j, gradient = order[slot], get(work.block, slot % BLOCK)
             excess = _shrink(gradient, features, j, entry)
             if any_above(excess * excess, 0):
                 excess = _shrink(gradient, features, j, level)
-                gain = (
-                    excess * excess / (get(features.variance, j) + level * get(features.ridge, j))
-                )
-                missed += gain
-                biggest = maximum(biggest, gain)
+                curvature = get(features.variance, j) + level * get(features.ridge, j)
+                missed = maximum(missed, excess * excess / curvature)
                 order[slot], order[grown] = order[grown], j
                 here, there = panels[b, :, slot % BLOCK], panels[grown // BLOCK, :, grown % BLOCK]
                 for i in range(len(here)):
@@ -161,66 +206,59 @@ def _admit(panels, order, size, gram, rows, features, level, entry, block) -> An
         panel, mean = panels[slot // BLOCK], get(features.mean, order[slot])
         for i in range(len(panel)):
             put(rows.scratch, i, panel[i, slot % BLOCK] - mean)
-        _correlate(panel, rows.train, rows.scratch, gram[slot])
-    return grown, missed, biggest
+        _correlate(panel, rows.train, rows.scratch, work.gram[slot])
+    return grown, missed
 
 
 @kernel(**_OPTIONS)
 def descend(
-    panels, order, rows, features, levels, tol, max_sweeps, gram, block, errors, knobs, stats
-):
-    size, converged = 0, True
-    total = _mean_square(rows.train, rows.residual)
-    last = len(levels) - 1
-    count = 0
+    design: Design,
+    rows: Rows,
+    features: Features,
+    levels: Array,
+    tolerances: Array,
+    max_sweeps: int,
+    work: Work,
+    errors: Array,
+) -> bool:
+    """Coordinate descent down the `levels`, filling `errors`; say whether all converged.
+
+    A level is solved when neither a sweep nor any other feature changes the fit by much.
+    """
+    size, seed, converged = 0, 1, True
+    null_error = _mean_square(rows.train, rows.residual)
     for t in range(len(levels)):
-        level = get(levels, t)
-        reach = zeros_like(block)
+        level, reach = get(levels, t), zeros_like(levels)
         if t >= 2:
             before = get(levels, t - 1)
-            reach = minimum((before - level) / (get(levels, t - 2) - before), 1) * knobs[0]
-        _extrapolate(panels, order, size, rows, features, reach, block, knobs[1] > 0)
-        error = maximum(
-            _mean_square(rows.train, rows.residual),
-            minimum(_mean_square(rows.test, rows.residual), total),
-        )
-        enough = tol * error
-        entry = level - knobs[2] * (level - get(levels, min(t + 1, last)))
-        for _ in range(max_sweeps):
-            count += 1
-            progress, biggest = _sweep(
-                panels,
-                order,
-                size,
-                gram,
-                rows,
-                features,
-                level,
-                block,
-                knobs[3],
-                knobs[4] > 0 and count % 2 == 0,
-            )
-            stats[0] += size
-            stats[2] += 1
-            if any_above(progress * knobs[5] + biggest * knobs[6], enough):
+            reach = minimum((before - level) / (get(levels, t - 2) - before), 1)
+        _extrapolate(design, size, rows, features, reach, work.block)
+        # The held-out error is what must be resolved, however small it is.
+        fitted = _mean_square(rows.train, rows.residual)
+        error = maximum(minimum(_mean_square(rows.test, rows.residual), null_error), fitted)
+        # A fit far closer than its predictions is near saturation, where sweeps gain less.
+        enough = tolerances[t] * minimum(error, _SATURATION * sqrt(error * fitted))
+        # A small working set is cheap to settle well.
+        enough = enough * min(0.1 + 2 * size / len(rows.train), 1.0) + _ROUNDING
+        entry = get(levels, min(t + 1, len(levels) - 1))
+        for sweep in range(max_sweeps):
+            if sweep >= _ORDERED_SWEEPS:
+                seed = _shuffle(work.visits[: _blocks(size)], seed)
+            stride = _OVER_RELAXATION if sweep else 1.0
+            if any_above(_sweep(design, size, rows, features, level, stride, work), enough):
                 continue
-            stats[1] += len(order) - size
-            stats[3] += 1
-            size, missed, biggest = _admit(
-                panels, order, size, gram, rows, features, level, entry, block
-            )
-            if not any_above(missed * knobs[5] + biggest * knobs[6], enough):
+            size, missed = _admit(design, size, rows, features, level, entry, work)
+            if not any_above(missed, enough):
                 break
         else:
             converged = False
-        put(errors, t, _mean_square(rows.test, rows.residual))
+        _record(rows, rows.residual, errors, t)
     return converged
 
 
 @kernel(**_OPTIONS)
 def bidiagonalize(
-    panels: Array,
-    order: Array,
+    design: Design,
     rows: Rows,
     features: Features,
     levels: Array,
@@ -237,6 +275,7 @@ def bidiagonalize(
     factors of T + level·I a row at a time, which is conjugate gradients, until the norm of its
     gradient has fallen by `tol`. `paths` holds each level's residual and search direction.
     """
+    panels, order = design
     left, image, right = rows.residual, rows.scratch, features.coef
     residuals, directions = paths[0], paths[1]
     inverses, shares, gradients = state[0], state[1], state[2]
@@ -273,7 +312,7 @@ def bidiagonalize(
             ratio = coupling * get(inverses, t)
             gradient = 0 - ratio * get(gradients, t) if step else coupling
             if t == solved and not any_above(gradient * gradient, enough):
-                put(errors, t, _mean_square(rows.test, residuals[t]))
+                _record(rows, residuals[t], errors, t)
                 solved += 1
                 continue
             part = get(levels, t) + square * get(shares, t)  # the pivot, with no subtraction
@@ -288,5 +327,5 @@ def bidiagonalize(
         if solved == len(levels):
             return True
     for t in range(solved, len(levels)):
-        put(errors, t, _mean_square(rows.test, residuals[t]))
+        _record(rows, residuals[t], errors, t)
     return False

@@ -90,6 +90,20 @@ def zeros_like(_: Any, array: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, ahead: Any) -> Any:
+    """Start to load what lies `ahead` bytes past the start of `array`; any address is safe."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
+        data = context.make_array(array)(context, builder, values[0]).data
+        address = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [values[1]])
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
+
+    return types.void(array, types.intp), generate
+
+
+@intrinsic
 def sqrt(_: Any, value: Any) -> Any:
     """The square root of each lane."""
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .data import Array, Data, Moments
 from .folds import Folds, condense
-from .kernels import BLOCK, Features, Rows, bidiagonalize, descend
+from .kernels import BLOCK, Design, Features, Rows, Work, bidiagonalize, descend
 from .lanes import LANES, aligned_zeros
 from .penalty import Penalty
 
@@ -15,8 +15,12 @@ from .penalty import Penalty
 # whole column, stay above these.
 _SINGLE_TOLERANCE = 1e-9
 _SINGLE_VARIANCE = 1e-3
-KNOBS = np.array([1, 1, 1, 1, 0, 0, 1.0])
-STATS = np.zeros(4)
+# The tolerance is set for grids on which a penalty is about this share of the one before.
+_USUAL_STEP = 0.9
+_SATURATED = 0.05  # training error over held-out error
+_CLOSE_CALL = 1.005
+_SECOND_LOOK = 15
+_NEAR_RIDGE = 0.05  # so much ridge keeps even a saturated fit well conditioned
 
 
 def held_out_errors(
@@ -33,14 +37,28 @@ def held_out_errors(
     """
     data, folds = condense(data, folds)
     moments = data.moments(folds.train)
+    tolerances = np.full(grids.shape[1], float(tol))
+    # A long step starts far from its solution, where small changes promise less.
+    tolerances[np.append(True, grids[0, 1:] < _USUAL_STEP * grids[0, :-1])] /= 10
     faint = (moments.variance > 0) & (moments.variance < _SINGLE_VARIANCE)
-    if tol >= _SINGLE_TOLERANCE and not faint.any():
-        errors, converged = _Batch(data, folds, moments, np.float32).run(
-            penalties, grids, tol, max_sweeps
-        )
+    single = tol >= _SINGLE_TOLERANCE and not faint.any()
+    for dtype in (np.float32, np.float64) if single else (np.float64,):
+        batch = _Batch(data, folds, moments, dtype)
+        (errors, fitted), converged = batch.run(penalties, grids, tolerances, max_sweeps)
         if converged and errors.mean(axis=2).min() > _SINGLE_VARIANCE:
-            return errors, converged
-    return _Batch(data, folds, moments, np.float64).run(penalties, grids, tol, max_sweeps)
+            break
+
+    # Near saturation the errors are too rough to settle a close call, so solve that path again.
+    sizes = folds.test.sum(axis=1)
+    means = errors @ sizes
+    best = int(means.min(axis=1).argmin())
+    rough = fitted[best] @ sizes < _SATURATED * means[best]
+    close = np.flatnonzero(rough & (means[best] < _CLOSE_CALL * means.min()))
+    if len(close) and tol >= _SINGLE_TOLERANCE and penalties[best].l1_ratio > _NEAR_RIDGE:
+        tolerances[max(close[0] - 3, 0) : close[-1] + 1] /= _SECOND_LOOK
+        again, settled = batch.run([penalties[best]], grids[[best]], tolerances, max_sweeps)
+        errors[best], converged = again[0, 0], converged and settled
+    return errors, converged
 
 
 class _Batch:
@@ -50,19 +68,21 @@ class _Batch:
         self.data, self.folds, self.moments, self.dtype = data, folds, moments, dtype
         p, n = data.features.shape
         whole, rest = divmod(p, BLOCK)
-        self.panels = aligned_zeros((whole + bool(rest), n, BLOCK), dtype)
-        by_column = self.panels.transpose(0, 2, 1)
+        panels = aligned_zeros((whole + bool(rest), n, BLOCK), dtype)
+        by_column = panels.transpose(0, 2, 1)
         by_column[:whole] = data.features[: p - rest].reshape(whole, BLOCK, n)
         by_column[whole:, :rest] = data.features[p - rest :]
-        self.order = np.arange(len(self.panels) * BLOCK)
+        self.design = Design(panels, np.arange(len(panels) * BLOCK))
 
     def run(
-        self, penalties: Sequence[Penalty], grids: Array, tol: float, max_sweeps: int
+        self, penalties: Sequence[Penalty], grids: Array, tolerances: Array, max_sweeps: int
     ) -> tuple[Array, bool]:
-        count = len(self.folds.train)
-        errors = np.empty((len(penalties), count, grids.shape[1]))
+        """The held-out and the training errors, and whether every solve converged."""
+        count, blocks = len(self.folds.train), len(self.design.panels)
+        errors = np.empty((len(penalties), count, 2, grids.shape[1]))
         converged = True
         linear = np.array([_is_plain_ridge(penalty) for penalty in penalties])
+        work = Work(self._zeros(BLOCK), self._zeros(blocks * BLOCK, BLOCK), np.arange(blocks))
         for is_linear in (True, False):
             # Neighbouring lanes share a penalty, and so most of their working set.
             problems = np.argwhere(np.repeat(linear[:, None] == is_linear, count, axis=1))
@@ -70,22 +90,21 @@ class _Batch:
                 which, fold = np.resize(problems[start : start + LANES], (LANES, 2)).T
                 rows, features = self._deal(penalties, grids[:, 0], which, fold)
                 levels = np.ascontiguousarray((grids / grids[:, :1])[which].T, self.dtype)
-                found = self._zeros(len(levels))
-                shared = (self.panels, self.order, rows, features, levels)
+                found = self._zeros(2, len(levels))
+                lanes = (self.design, rows, features, levels)
                 if is_linear:
                     features.ridge[np.isinf(features.upper)] = np.inf
                     state = self._zeros(3, len(levels))
                     paths = self._zeros(2, len(levels), len(rows.train))
+                    tol = 10 * tolerances.max()
                     converged &= bidiagonalize(
-                        *shared, tol * 10, max_sweeps, state, paths, self._zeros(BLOCK), found
+                        *lanes, tol, max_sweeps, state, paths, work.block, found
                     )
                 else:
-                    gram = self._zeros(len(self.order), BLOCK)
-                    converged &= descend(
-                        *shared, tol, max_sweeps, gram, self._zeros(BLOCK), found, KNOBS, STATS
-                    )
-                errors[which, fold] = found.T
-        return errors.transpose(0, 2, 1), converged
+                    work.visits.sort()
+                    converged &= descend(*lanes, tolerances, max_sweeps, work, found)
+                errors[which, fold] = found.transpose(2, 0, 1)
+        return errors.transpose(2, 0, 3, 1), converged
 
     def _zeros(self, *shape: int) -> Array:
         return aligned_zeros((*shape, LANES), self.dtype)
@@ -99,7 +118,7 @@ class _Batch:
         for lanes, counts in ((rows.train, self.folds.train), (rows.test, self.folds.test)):
             lanes[:] = (counts / counts.sum(axis=1, keepdims=True))[fold].T
         rows.residual[:] = self.data.response[:, None] - self.moments.mean[fold, -1]
-        features = Features(*self._zeros(len(Features._fields), len(self.order)))
+        features = Features(*self._zeros(len(Features._fields), len(self.design.order)))
         features.mean[:p] = self.moments.mean[fold, :-1].T
         features.variance[:p] = self.moments.variance[fold, :-1].T
         features.variance[features.variance == 0] = 1.0
@@ -108,7 +127,7 @@ class _Batch:
             chosen = which == index
             weights = penalties[index].weights(self.data, self.moments).times(tops[index])
             for lanes, values in zip(features[-3:], weights, strict=True):
-                lanes[:p, chosen] = np.minimum(values[fold[chosen]].T, np.inf)
+                lanes[:p, chosen] = values[fold[chosen]].T
         return rows, features
 
 
