@@ -146,7 +146,8 @@ class CrossValidated(Penalized):
         errors *= data.scale[-1] ** 2
         best, self.curve_ = _choose(grids, errors, folds.test.sum(axis=1))
         self.alpha_ = self.curve_.alpha_min if rule == "min" else self.curve_.alpha_1se
-        self.alphas_, self.mse_path_ = (grids, errors) if len(grids) > 1 else (grids[0], errors[0])
+        self.alphas_: Array = grids if len(grids) > 1 else grids[0]
+        self.mse_path_: Array = errors if len(grids) > 1 else errors[0]
         if self._shape:
             setattr(self, f"{self._shape}_", float(shapes[best]))
 

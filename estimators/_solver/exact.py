@@ -26,7 +26,8 @@ def null_model(data: Data, weights: Weights) -> tuple[Array, float]:
     coef = np.zeros(len(data.features))
     free = (weights.upper == 0) & (weights.ridge == 0)
     if free.any():
-        only_free = Weights(*np.where(free, weights[:2], np.inf), weights.ridge)
+        upper, lower = np.where(free, weights[:2], np.inf)
+        only_free = Weights(upper, lower, weights.ridge)
         _solve(data, only_free, coef, _RESOLUTION, 10_000)
     gradient = data.features @ _residual(data, coef) / len(data.response)
     threshold = np.where(gradient > 0, weights.upper, weights.lower)

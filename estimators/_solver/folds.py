@@ -1,6 +1,7 @@
 """Folds as weights on the rows, and a short stand-in for tall data."""
 
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ from scipy.linalg import helmert
 from scipy.linalg.lapack import dpstrf
 
 from .data import Array, Data
+
+_MOST_WEIGHTS = 100_000_000  # splits times rows, at about 50 bytes each
 
 
 @dataclass(frozen=True)
@@ -19,7 +22,10 @@ class Folds:
 
     @classmethod
     def of(cls, splits: Any, n: int) -> "Folds":
-        rows = np.arange(n)
+        rows, most = np.arange(n), _MOST_WEIGHTS // n
+        splits = list(islice(splits, most + 1))
+        if len(splits) > most:
+            raise ValueError(f"{n:,} rows allow at most {most:,} splits: give cv fewer.")
         counts = [[np.bincount(rows[part], minlength=n) for part in split] for split in splits]
         if not counts or not np.sum(counts, axis=2).all():
             raise ValueError("cv must give at least one split, each with training and test rows.")

@@ -15,7 +15,7 @@ from .lanes import any_above, get, if_above, maximum, minimum, prefetch, put, sq
 BLOCK = 8
 # Tuned for accuracy at equal work; none of them changes the solution that is converged to.
 _OVER_RELAXATION = 1.4  # from a level's second sweep on
-_SATURATION = 2.5
+_SATURATION, _SATURATION_FLOOR = 2.5, 0.25
 _TOTAL_SHARE = 0.02  # of a sweep's summed squared changes, which must be small too
 _LARGEST_SHARE = 0.3
 _ORDERED_SWEEPS = 5  # a fixed order is very slow on equally correlated features
@@ -237,7 +237,8 @@ def descend(
         fitted = _mean_square(rows.train, rows.residual)
         error = maximum(minimum(_mean_square(rows.test, rows.residual), null_error), fitted)
         # A fit far closer than its predictions is near saturation, where sweeps gain less.
-        enough = tolerances[t] * minimum(error, _SATURATION * sqrt(error * fitted))
+        saturated = maximum(_SATURATION * sqrt(error * fitted), _SATURATION_FLOOR * error)
+        enough = tolerances[t] * minimum(error, saturated)
         # A small working set is cheap to settle well.
         enough = enough * min(0.1 + 2 * size / len(rows.train), 1.0) + _ROUNDING
         entry = get(levels, min(t + 1, len(levels) - 1))

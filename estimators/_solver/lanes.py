@@ -13,10 +13,13 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 from numpy.typing import DTypeLike, NDArray
+
+# Callers leave out an intrinsic's first argument, which a type checker can't know.
+intrinsic: Callable[..., Any] = extending.intrinsic
 
 LANES = 16
 _CACHE_LINE = 64

@@ -11,12 +11,15 @@ from .kernels import BLOCK, Design, Features, Rows, Work, bidiagonalize, descend
 from .lanes import LANES, aligned_zeros
 from .penalty import Penalty
 
-# float32 serves only while the tolerance, and every variance and error relative to that of the
-# whole column, stay above these.
+# float32 serves only while the tolerance, every variance and error relative to that of the whole
+# column, and the grid's last penalty over its first, stay above these.
 _SINGLE_TOLERANCE = 1e-9
 _SINGLE_VARIANCE = 1e-3
+_SINGLE_FALL = 1e-13
 # The tolerance is set for grids on which a penalty is about this share of the one before.
 _USUAL_STEP = 0.9
+_SMALL = 250_000  # values in X
+_RIDGE_SPREAD = 1e4
 _SATURATED = 0.05  # training error over held-out error
 _CLOSE_CALL = 1.005
 _SECOND_LOOK = 15
@@ -37,11 +40,13 @@ def held_out_errors(
     """
     data, folds = condense(data, folds)
     moments = data.moments(folds.train)
-    tolerances = np.full(grids.shape[1], float(tol))
+    # Small data is cheap to solve well, and has few held-out rows to average errors away.
+    tolerances = np.full(grids.shape[1], tol * np.clip(data.features.size / _SMALL, 0.1, 1))
     # A long step starts far from its solution, where small changes promise less.
     tolerances[np.append(True, grids[0, 1:] < _USUAL_STEP * grids[0, :-1])] /= 10
     faint = (moments.variance > 0) & (moments.variance < _SINGLE_VARIANCE)
-    single = tol >= _SINGLE_TOLERANCE and not faint.any()
+    fall = np.min(grids[:, -1] / grids[:, 0])
+    single = tol >= _SINGLE_TOLERANCE and fall > _SINGLE_FALL and not faint.any()
     for dtype in (np.float32, np.float64) if single else (np.float64,):
         batch = _Batch(data, folds, moments, dtype)
         (errors, fitted), converged = batch.run(penalties, grids, tolerances, max_sweeps)
@@ -81,7 +86,7 @@ class _Batch:
         count, blocks = len(self.folds.train), len(self.design.panels)
         errors = np.empty((len(penalties), count, 2, grids.shape[1]))
         converged = True
-        linear = np.array([_is_plain_ridge(penalty) for penalty in penalties])
+        linear = np.array([self._is_plain_ridge(penalty) for penalty in penalties])
         work = Work(self._zeros(BLOCK), self._zeros(blocks * BLOCK, BLOCK), np.arange(blocks))
         for is_linear in (True, False):
             # Neighbouring lanes share a penalty, and so most of their working set.
@@ -106,6 +111,14 @@ class _Batch:
                 errors[which, fold] = found.transpose(2, 0, 1)
         return errors.transpose(2, 0, 3, 1), converged
 
+    def _is_plain_ridge(self, penalty: Penalty) -> bool:
+        """Whether it is linear, with weights even enough for one Krylov space to resolve."""
+        if penalty.l1_ratio > 0 or penalty.positive:
+            return False
+        ridge = penalty.factor / (1 if self.data.standardize else self.data.scale[:-1] ** 2)
+        ridge = ridge[np.isfinite(ridge)]
+        return bool(len(ridge) and ridge.max() < _RIDGE_SPREAD * ridge.min())
+
     def _zeros(self, *shape: int) -> Array:
         return aligned_zeros((*shape, LANES), self.dtype)
 
@@ -123,13 +136,9 @@ class _Batch:
         features.variance[:p] = self.moments.variance[fold, :-1].T
         features.variance[features.variance == 0] = 1.0
         features.upper[p:] = features.lower[p:] = np.inf
-        for index in np.unique(which):
+        for index in np.unique(which).tolist():
             chosen = which == index
             weights = penalties[index].weights(self.data, self.moments).times(tops[index])
             for lanes, values in zip(features[-3:], weights, strict=True):
                 lanes[:p, chosen] = values[fold[chosen]].T
         return rows, features
-
-
-def _is_plain_ridge(penalty: Penalty) -> bool:
-    return penalty.l1_ratio == 0 and not penalty.positive and bool(np.all(penalty.factor > 0))

@@ -125,3 +125,13 @@ def test_adaptive_cv_error_is_not_optimistic_on_noise(sets):
     error = np.std(honest) / np.sqrt(sets)
     assert np.mean(honest) > -3 * error
     assert np.mean(leaky) < -3 * error  # weights from all the rows fail the same check
+
+
+@pytest.mark.parametrize("shape", [(50, 90), (600, 20)])
+@pytest.mark.parametrize("kind", ["wild scales", "heavy tails", "no noise"])
+@pytest.mark.parametrize("name", ["RidgeCV", "LassoCV"])
+def test_hard_data_without_standardising(name, kind, shape):
+    X, y = hard_data(kind, np.random.default_rng(7), *shape)
+    model = getattr(est, name)(cv=KFold(5), standardize=False).fit(X, y)
+    truth = refitted_errors(model, X, y, KFold(5).split(X)).mean(axis=1)
+    assert_allclose(model.curve_.mean, truth, rtol=0.04)
