@@ -114,8 +114,8 @@ def _signs(report: Report, results: Results) -> None:
         f"Tables S1 and S2: over {len(rates)} inclusion probabilities from {results.replicates} "
         f"replicates, we differ from the published values by "
         f"{(rates['mean'] - rates.published).abs().mean():.3f} on average. "
-        f"{rates.disagrees.sum()} of them disagree beyond Monte Carlo error, as do "
-        f"{cells.disagrees.sum() - rates.disagrees.sum()} of the 4 mean values of the tuned τ."
+        f"{rates.disagrees.sum()} of them disagree beyond Monte Carlo error. The mean tuned τ "
+        f"disagrees in {cells.disagrees.sum() - rates.disagrees.sum()} of the 4 settings."
     )
     section = report.section("Tables S1 and S2: coefficients of both signs")
     for table, (structure, described) in zip(("S1", "S2"), STRUCTURES.items(), strict=True):
