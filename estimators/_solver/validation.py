@@ -60,7 +60,8 @@ def held_out_errors(
     rough = fitted[best] @ sizes < _SATURATED * means[best]
     close = np.flatnonzero(rough & (means[best] < _CLOSE_CALL * means.min()))
     if len(close) and tol >= _SINGLE_TOLERANCE and penalties[best].l1_ratio > _NEAR_RIDGE:
-        tolerances[max(close[0] - 3, 0) : close[-1] + 1] /= _SECOND_LOOK
+        span = slice(max(close[0] - 3, 0), close[-1] + 1)
+        tolerances[span] = np.minimum(tolerances[span] / 2, tol / _SECOND_LOOK)
         again, settled = batch.run([penalties[best]], grids[[best]], tolerances, max_sweeps)
         errors[best], converged = again[0, 0], converged and settled
     return errors, converged
