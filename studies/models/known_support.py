@@ -17,7 +17,8 @@ class OracleFit:
 
     def predict(self, X: ArrayLike) -> NDArray[np.float64]:
         """The fitted mean of each row."""
-        return np.asarray(X) @ self.coef_ + self.intercept_
+        used = self.coef_ != 0
+        return np.asarray(X)[:, used] @ self.coef_[used] + self.intercept_
 
 
 def oracle(data: RegressionData) -> OracleFit:
