@@ -31,11 +31,13 @@ IMPORTS = {
     "from studies import Study, run": "import pandas, pyarrow.parquet, pyarrow.compute",
 }
 FIRST_USE = """
-import analysis, doe, estimators, studies.models
+import analysis, doe, estimators, pandas, studies.models
 data = studies.models.block_regression(0, 30, 20)
 estimators.warm_up()
 doe.maximin_lhs({"a": doe.Real(0, 1), "b": doe.Real(0, 1)}, 10, effort=0.01)
 analysis.disco(data.y, data.y > 0), analysis.disco(data.X, data.y > 0)
+table = pandas.DataFrame({"x": data.X[:, 0], "y": data.y})
+analysis.distance_correlation(table, "y", "x")
 """
 
 
@@ -138,7 +140,7 @@ def start_up(folder: Path) -> Iterator[Measurement]:
     once = "compiling" in first and "compiling" not in second
     yield Measurement(
         "First-use compilation",
-        "all four packages",
+        "all four packages, and dcor",
         cold - warm,
         accuracy="announced, and only once" if once else "not announced, or repeated",
         target="20 s",
