@@ -19,6 +19,7 @@ _SATURATION, _SATURATION_FLOOR = 2.5, 0.25
 _TOTAL_SHARE = 0.02  # of a sweep's summed squared changes, which must be small too
 _LARGEST_SHARE = 0.3
 _ORDERED_SWEEPS = 5  # a fixed order is very slow on equally correlated features
+_LEEWAY = 10.0  # the most that a small held-out error may loosen the bound set by itself
 _ROUNDING = 1e-28
 _LOOK_AHEAD = 4096  # bytes
 Array = NDArray[Any]
@@ -239,6 +240,7 @@ def descend(
         # A fit far closer than its predictions is near saturation, where sweeps gain less.
         saturated = maximum(_SATURATION * sqrt(error * fitted), _SATURATION_FLOOR * error)
         enough = tolerances[t] * minimum(error, saturated)
+        enough *= minimum(maximum(sqrt(null_error / (4 * error + _ROUNDING)), 1), _LEEWAY)
         # A small working set is cheap to settle well.
         enough = enough * min(0.1 + 2 * size / len(rows.train), 1.0) + _ROUNDING
         entry = get(levels, min(t + 1, len(levels) - 1))

@@ -15,6 +15,7 @@ from .penalty import Penalty
 # column, and the grid's last penalty over its first, stay above these.
 _SINGLE_TOLERANCE = 1e-9
 _SINGLE_VARIANCE = 1e-3
+_SINGLE_ERROR = 1e-4
 _SINGLE_FALL = 1e-13
 # The tolerance is set for grids on which a penalty is about this share of the one before.
 _USUAL_STEP = 0.9
@@ -50,7 +51,7 @@ def held_out_errors(
     for dtype in (np.float32, np.float64) if single else (np.float64,):
         batch = _Batch(data, folds, moments, dtype)
         (errors, fitted), converged = batch.run(penalties, grids, tolerances, max_sweeps)
-        if converged and errors.mean(axis=2).min() > _SINGLE_VARIANCE:
+        if converged and errors.mean(axis=2).min() > _SINGLE_ERROR:
             break
 
     # Near saturation the errors are too rough to settle a close call, so solve that path again.
@@ -102,7 +103,7 @@ class _Batch:
                     features.ridge[np.isinf(features.upper)] = np.inf
                     state = self._zeros(3, len(levels))
                     paths = self._zeros(2, len(levels), len(rows.train))
-                    tol = 10 * tolerances.max()
+                    tol = max(10 * tolerances.max(), 1e-14)
                     converged &= bidiagonalize(
                         *lanes, tol, max_sweeps, state, paths, work.block, found
                     )
