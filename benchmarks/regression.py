@@ -72,7 +72,7 @@ def hard_data(kind: str, rng: np.random.Generator, n: int, p: int) -> tuple[Arra
 
 
 @dataclass(frozen=True)
-class _Race:
+class Race:
     """One data set with its folds."""
 
     case: str
@@ -81,7 +81,7 @@ class _Race:
     fold: NDArray[np.int64]
 
     @classmethod
-    def drawn(cls, rng: np.random.Generator, n: int, p: int, *, vary: bool = True) -> "_Race":
+    def drawn(cls, rng: np.random.Generator, n: int, p: int, *, vary: bool = True) -> "Race":
         phi, rho, eta = 0.5, 0.5, 1.0
         if vary:
             phi, rho, eta = (
@@ -145,7 +145,7 @@ def _geometric_mean(rows: list[Measurement], name: str, case: str, times: float)
     )
 
 
-def _relatives(race: _Race) -> Iterator[Measurement]:
+def _relatives(race: Race) -> Iterator[Measurement]:
     """Each other estimator beside the plain lasso, and the exact path beside scikit-learn's."""
     X, y, cv = race.X, race.y, PredefinedSplit(race.fold)
     plain, lasso = timed(lambda: estimators.LassoCV(cv=cv).fit(X, y))
@@ -174,10 +174,10 @@ def _in_a_new_process(seed: int, n: int, p: int, **variables: str) -> tuple[floa
 
 def run(rng: np.random.Generator, quick: bool) -> Iterator[Measurement]:
     estimators.warm_up()
-    pilots = [_Race.drawn(rng, n, 3 * n, vary=False) for n in (100, 300, 500)[: 1 if quick else 3]]
+    pilots = [Race.drawn(rng, n, 3 * n, vary=False) for n in (100, 300, 500)[: 1 if quick else 3]]
     drawn = rng.integers((100, 300), (501, 1501), (1 if quick else 6, 2)).tolist()
     rows = []
-    for race in pilots + [_Race.drawn(rng, n, p) for n, p in drawn]:
+    for race in pilots + [Race.drawn(rng, n, p) for n, p in drawn]:
         for name, times in (("ElasticNetCV", 15), ("LassoCV", None), ("RidgeCV", None)):
             rows.append(race.against_glmnet(name, times))
             yield rows[-1]
@@ -188,19 +188,19 @@ def run(rng: np.random.Generator, quick: bool) -> Iterator[Measurement]:
     yield from _relatives(pilots[len(pilots) // 2])
 
     for n, p in [(50, 10)] if quick else [(50, 10), (20_000, 200)]:
-        race = _Race.drawn(rng, n, p)
+        race = Race.drawn(rng, n, p)
         for name in ("LassoCV", "ElasticNetCV"):
             yield race.against_glmnet(name, 3)
             yield race.against_scikit_learn(name, 3)
     for kind in HARD:
-        race = _Race(f"100 × 300, {kind}", *hard_data(kind, rng, 100, 300), np.arange(100) % 10)
+        race = Race(f"100 × 300, {kind}", *hard_data(kind, rng, 100, 300), np.arange(100) % 10)
         yield race.against_glmnet("LassoCV" if quick else "ElasticNetCV", None)
     if quick:
         return
 
     wide = []
     for low, high in (((100, 5_000), (400, 15_000)), ((400, 15_000), (700, 25_000))):
-        race = _Race.drawn(rng, *rng.integers(low, high).tolist())
+        race = Race.drawn(rng, *rng.integers(low, high).tolist())
         for name, times in (("ElasticNetCV", 20), ("LassoCV", 8), ("RidgeCV", None)):
             wide.append(race.against_glmnet(name, times, check=race.X.size < 6e6))
             yield wide[-1]
