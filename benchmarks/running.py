@@ -79,15 +79,15 @@ def trivial_tasks(folder: Path, tasks: int) -> Iterator[Measurement]:
         yield Measurement(work, case, seconds, accuracy=f"{memory:.0f} MB", **target)
 
 
-def busy(rng: np.random.Generator, seconds: float) -> float:
-    end = time.process_time() + seconds
+def busy(rng: np.random.Generator, cost: float) -> float:
+    end = time.process_time() + cost
     while time.process_time() < end:
         pass
     return rng.random()
 
 
 def scaling(folder: Path, tasks: int) -> Iterator[Measurement]:
-    study = studies.Study(pd.DataFrame({"seconds": [0.05]}), busy, {"m": float}, replicates=tasks)
+    study = studies.Study(pd.DataFrame({"cost": [0.05]}), busy, {"m": float}, replicates=tasks)
     one, two = (time_run(study, folder / f"scaling-{jobs}", jobs) for jobs in (1, 2))
     case = f"{tasks} tasks of 50 ms"
     yield Measurement(
