@@ -6,7 +6,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numba
 from numba import njit
 from numba.core import event
 
@@ -23,7 +22,7 @@ def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
             dispatcher: Any = njit(cache=True, **options)(function)
         except RuntimeError:  # no folder is writable, so each process compiles for itself
             return njit(**options)(function)
-        if not numba.config.DISABLE_JIT:
+        if dispatcher is not function:  # as it is under NUMBA_DISABLE_JIT
             dispatcher.compile = _one_process_at_a_time(dispatcher)
         return dispatcher
 

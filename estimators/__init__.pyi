@@ -1,3 +1,5 @@
+from .adaptive import AdaptiveLasso as AdaptiveLasso
+from .adaptive import AdaptiveLassoCV as AdaptiveLassoCV
 from .bounds import asymmetric_bound as asymmetric_bound
 from .bounds import asymmetric_penalty as asymmetric_penalty
 from .bounds import event_probability as event_probability
@@ -6,10 +8,6 @@ from .bounds import oracle_probability as oracle_probability
 from .bounds import theoretical_penalty as theoretical_penalty
 from .compatibility import Compatibility as Compatibility
 from .compatibility import compatibility_constant as compatibility_constant
-from .plots import plot_cv as plot_cv
-from .plots import plot_path as plot_path
-from .adaptive import AdaptiveLasso as AdaptiveLasso
-from .adaptive import AdaptiveLassoCV as AdaptiveLassoCV
 from .compilation import warm_up as warm_up
 from .elastic_net import ElasticNet as ElasticNet
 from .elastic_net import ElasticNetCV as ElasticNetCV
@@ -17,6 +15,8 @@ from .elastic_net import Lasso as Lasso
 from .elastic_net import LassoCV as LassoCV
 from .elastic_net import Ridge as Ridge
 from .elastic_net import RidgeCV as RidgeCV
+from .plots import plot_cv as plot_cv
+from .plots import plot_path as plot_path
 from .results import CoefficientPath as CoefficientPath
 from .results import CVCurve as CVCurve
 from .signed import AsymmetricLasso as AsymmetricLasso

@@ -20,6 +20,9 @@ _TOTAL_SHARE = 0.02  # of a sweep's summed squared changes, which must be small 
 _LARGEST_SHARE = 0.3
 _ORDERED_SWEEPS = 5  # a fixed order is very slow on equally correlated features
 _LEEWAY = 10.0  # the most that a small held-out error may loosen the bound set by itself
+# Screening watches features within _NEAR of their threshold at every level, and checks the others
+# each time the penalty has fallen this far.
+_NEAR, _CHECK_ALL_AFTER = 0.72, 0.77
 _ROUNDING = 1e-28
 _LOOK_AHEAD = 4096  # bytes
 Array = NDArray[Any]
@@ -180,35 +183,53 @@ def _extrapolate(
 
 
 @_step
-def _admit(
-    design: Design, size: int, rows: Rows, features: Features, level: Any, entry: Any, work: Work
-) -> tuple[int, Any]:
-    """Check every feature outside the working set, and admit those that would move at `entry`.
+def _swap(design: Design, a: int, b: int) -> None:
+    panels, order = design
+    order[a], order[b] = order[b], order[a]
+    here, there = panels[a // BLOCK, :, a % BLOCK], panels[b // BLOCK, :, b % BLOCK]
+    for i in range(len(here)):
+        here[i], there[i] = there[i], here[i]
 
-    Gives the new size, and the largest squared change that one would have made at `level`.
+
+@_step
+def _admit(
+    design: Design, ends: tuple, rows: Rows, features: Features, levels: tuple, work: Work
+) -> tuple[int, int, Any, Any]:
+    """Check the features from the end of the working set to the `last` slot.
+
+    Those that would move at `entry` join the working set, and those that would move at `near`
+    join the watched ones behind it. Gives the new ends of both, and the largest squared change
+    that any feature, and that one not watched before, would have made at `level`.
     """
     panels, order = design
-    grown, missed = size, zeros_like(work.block)
-    for b in range(size // BLOCK, len(panels)):
+    (size, watched, last), (level, entry, near) = ends, levels
+    grown, missed, unseen = size, zeros_like(work.block), zeros_like(work.block)
+    for b in range(size // BLOCK, _blocks(last)):
         _correlate(panels[b], rows.train, rows.residual, work.block)
-        for slot in range(max(size, b * BLOCK), (b + 1) * BLOCK):
+        for slot in range(max(size, b * BLOCK), min(last, (b + 1) * BLOCK)):
             j, gradient = order[slot], get(work.block, slot % BLOCK)
+            excess = _shrink(gradient, features, j, near)
+            if not any_above(excess * excess, 0):
+                continue
+            place = min(slot, watched)
+            if slot >= watched:
+                _swap(design, slot, place)
+                watched += 1
             excess = _shrink(gradient, features, j, entry)
             if any_above(excess * excess, 0):
                 excess = _shrink(gradient, features, j, level)
                 curvature = get(features.variance, j) + level * get(features.ridge, j)
                 missed = maximum(missed, excess * excess / curvature)
-                order[slot], order[grown] = order[grown], j
-                here, there = panels[b, :, slot % BLOCK], panels[grown // BLOCK, :, grown % BLOCK]
-                for i in range(len(here)):
-                    here[i], there[i] = there[i], here[i]
+                if slot >= ends[1]:
+                    unseen = maximum(unseen, excess * excess / curvature)
+                _swap(design, place, grown)
                 grown += 1
     for slot in range(size, grown):
         panel, mean = panels[slot // BLOCK], get(features.mean, order[slot])
         for i in range(len(panel)):
             put(rows.scratch, i, panel[i, slot % BLOCK] - mean)
         _correlate(panel, rows.train, rows.scratch, work.gram[slot])
-    return grown, missed
+    return grown, watched, missed, unseen
 
 
 @kernel(**_OPTIONS)
@@ -220,13 +241,18 @@ def descend(
     tolerances: Array,
     max_sweeps: int,
     work: Work,
+    screen: bool,
     errors: Array,
-) -> bool:
-    """Coordinate descent down the `levels`, filling `errors`; say whether all converged.
+) -> tuple[bool, bool]:
+    """Coordinate descent down the `levels`, filling `errors`.
 
-    A level is solved when neither a sweep nor any other feature changes the fit by much.
+    A level is solved when neither a sweep nor any other feature changes the fit by much. With
+    `screen`, features far from entering are checked only every few levels, and the descent is
+    given up if one turns out to be overdue. Says whether it finished, and whether all converged.
     """
     size, seed, converged = 0, 1, True
+    slots, due = len(design.order), get(levels, 0) * 2
+    watched, unchecked = 0 if screen else slots, False
     null_error = _mean_square(rows.train, rows.residual)
     for t in range(len(levels)):
         level, reach = get(levels, t), zeros_like(levels)
@@ -250,13 +276,21 @@ def descend(
             stride = _OVER_RELAXATION if sweep else 1.0
             if any_above(_sweep(design, size, rows, features, level, stride, work), enough):
                 continue
-            size, missed = _admit(design, size, rows, features, level, entry, work)
+            everything = any_above(due, entry)
+            near = minimum(level * _NEAR, entry)
+            ends = size, watched, slots if everything else watched
+            thresholds = level, entry, near
+            size, watched, missed, unseen = _admit(design, ends, rows, features, thresholds, work)
+            if unchecked and any_above(unseen, enough):
+                return False, False
             if not any_above(missed, enough):
+                due = level * _CHECK_ALL_AFTER if everything else due
+                unchecked = not everything
                 break
         else:
             converged = False
         _record(rows, rows.residual, errors, t)
-    return converged
+    return True, converged
 
 
 @kernel(**_OPTIONS)

@@ -1,6 +1,7 @@
 """Held-out errors of every penalty in every fold: deal the problems into lanes and run them."""
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,9 @@ _RIDGE_SPREAD = 1e4
 _SATURATED = 0.05  # training error over held-out error
 _CLOSE_CALL = 1.005
 _SECOND_LOOK = 15
+_WIDE = 2  # features for each row, from which many are far from entering
 _NEAR_RIDGE = 0.05  # so much ridge keeps even a saturated fit well conditioned
+Deal = Callable[[], tuple[Rows, Features]]
 
 
 def held_out_errors(
@@ -80,38 +83,54 @@ class _Batch:
         by_column[:whole] = data.features[: p - rest].reshape(whole, BLOCK, n)
         by_column[whole:, :rest] = data.features[p - rest :]
         self.design = Design(panels, np.arange(len(panels) * BLOCK))
+        gram = self._zeros(len(panels) * BLOCK, BLOCK)
+        self.work = Work(self._zeros(BLOCK), gram, np.arange(len(panels)))
 
     def run(
         self, penalties: Sequence[Penalty], grids: Array, tolerances: Array, max_sweeps: int
     ) -> tuple[Array, bool]:
         """The held-out and the training errors, and whether every solve converged."""
-        count, blocks = len(self.folds.train), len(self.design.panels)
+        count = len(self.folds.train)
         errors = np.empty((len(penalties), count, 2, grids.shape[1]))
         converged = True
         linear = np.array([self._is_plain_ridge(penalty) for penalty in penalties])
-        work = Work(self._zeros(BLOCK), self._zeros(blocks * BLOCK, BLOCK), np.arange(blocks))
         for is_linear in (True, False):
             # Neighbouring lanes share a penalty, and so most of their working set.
             problems = np.argwhere(np.repeat(linear[:, None] == is_linear, count, axis=1))
             for start in range(0, len(problems), LANES):
                 which, fold = np.resize(problems[start : start + LANES], (LANES, 2)).T
-                rows, features = self._deal(penalties, grids[:, 0], which, fold)
                 levels = np.ascontiguousarray((grids / grids[:, :1])[which].T, self.dtype)
                 found = self._zeros(2, len(levels))
-                lanes = (self.design, rows, features, levels)
-                if is_linear:
-                    features.ridge[np.isinf(features.upper)] = np.inf
-                    state = self._zeros(3, len(levels))
-                    paths = self._zeros(2, len(levels), len(rows.train))
-                    tol = max(10 * tolerances.max(), 1e-14)
-                    converged &= bidiagonalize(
-                        *lanes, tol, max_sweeps, state, paths, work.block, found
-                    )
-                else:
-                    work.visits.sort()
-                    converged &= descend(*lanes, tolerances, max_sweeps, work, found)
+                deal = functools.partial(self._deal, penalties, grids[:, 0], which, fold)
+                solve = self._bidiagonalize if is_linear else self._descend
+                converged &= solve(deal, levels, tolerances, max_sweeps, found)
                 errors[which, fold] = found.transpose(2, 0, 1)
         return errors.transpose(2, 0, 3, 1), converged
+
+    def _descend(
+        self, deal: Deal, levels: Array, tolerances: Array, max_sweeps: int, found: Array
+    ) -> bool:
+        p, n = self.data.features.shape
+        worth_screening = p > _WIDE * n and tolerances.max() >= _SINGLE_TOLERANCE
+        for screen in (bool(worth_screening), False):
+            self.work.visits.sort()
+            finished, converged = descend(
+                self.design, *deal(), levels, tolerances, max_sweeps, self.work, screen, found
+            )
+            if finished:
+                break
+        return converged
+
+    def _bidiagonalize(
+        self, deal: Deal, levels: Array, tolerances: Array, max_steps: int, found: Array
+    ) -> bool:
+        rows, features = deal()
+        features.ridge[np.isinf(features.upper)] = np.inf
+        state, paths = self._zeros(3, len(levels)), self._zeros(2, len(levels), len(rows.train))
+        tol, block = max(10 * tolerances.max(), 1e-14), self.work.block
+        return bidiagonalize(
+            self.design, rows, features, levels, tol, max_steps, state, paths, block, found
+        )
 
     def _is_plain_ridge(self, penalty: Penalty) -> bool:
         """Whether it is linear, with weights even enough for one Krylov space to resolve."""
