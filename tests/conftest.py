@@ -1,8 +1,10 @@
-import matplotlib
+import os
+
 import pytest
 from hypothesis import settings
 
-matplotlib.use("Agg")
+# Set before numpy and matplotlib load. Threads only slow down tests that run side by side.
+os.environ.update(MPLBACKEND="Agg", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("quick")
 
