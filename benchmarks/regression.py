@@ -102,7 +102,7 @@ class Race:
         answer = run_r(_GLMNET, X=self.X, y=self.y, fold=self.fold, grids=grids, ratios=ratios)
         ours, theirs = self._curves(model), answer[1:]
         accuracy = f"CV curve within {np.abs(ours / theirs - 1).max():.2%} of glmnet's"
-        met = None if times is None else answer[0] >= times * seconds
+        met = None if times is None else bool(answer[0] >= times * seconds)
         target = "" if times is None else f"{times:g}×"
         if check:
             truth = self._curves(clone(model).set_params(tol=1e-12).fit(self.X, self.y))
