@@ -44,7 +44,7 @@ def main(options: Namespace) -> None:
 
 parser = study_parser(__doc__, out="runs/method_comparison", replicates=1)
 parser.add_argument("--design", choices=["maximin", "factorial"], default="maximin")
-parser.add_argument("--points", type=int, default=300, help="for maximin (default: %(default)s)")
+parser.add_argument("--points", type=int, default=250, help="for maximin (default: %(default)s)")
 parser.add_argument("--levels", type=int, default=3, help="for factorial (default: %(default)s)")
 parser.add_argument("--forecast-only", action="store_true", help="stop after the forecast")
 
