@@ -115,3 +115,7 @@ def _factor_axis(ax: Axes, rows: pd.DataFrame, prefix: str) -> None:
         ax.set_xticks(ticks, number_labels(ticks))
     else:
         ax.locator_params(axis="x", nbins=4)
+        if centers.abs().max() >= 10_000:  # five digits would touch in a narrow panel
+            from matplotlib.ticker import EngFormatter
+
+            ax.xaxis.set_major_formatter(EngFormatter(sep=""))
