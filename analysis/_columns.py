@@ -1,11 +1,12 @@
 """Checks on the columns of a user's table."""
 
-import difflib
 from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from _simdoe.names import did_you_mean
 
 
 def names(columns: str | Iterable[str]) -> list[str]:
@@ -18,8 +19,7 @@ def require(table: pd.DataFrame, columns: str | Iterable[str]) -> None:
     present = [str(column) for column in table.columns]
     for column in names(columns):
         if column not in table.columns:
-            near = difflib.get_close_matches(str(column), present, n=1)
-            mend = f"Did you mean {near[0]!r}?" if near else f"Its columns are {present}."
+            mend = did_you_mean(column, present) or f"Its columns are {present}."
             raise ValueError(f"The table has no column {column!r}. {mend}")
 
 

@@ -1,6 +1,5 @@
 """How values enter a design: checked, typed and rounded."""
 
-import difflib
 import math
 from collections.abc import Iterable, Sequence
 from numbers import Integral, Real
@@ -9,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+
+from _simdoe.names import did_you_mean
 
 # Few enough to come back unchanged from R or a spreadsheet, which write 15.
 DIGITS = 12
@@ -62,6 +63,5 @@ def require_known(names: Iterable[str], known: Iterable[str], user: str) -> None
     choices = [str(name) for name in known]
     for name in names:
         if name not in choices:
-            near = difflib.get_close_matches(str(name), choices, n=1)
-            mend = f"Did you mean {near[0]!r}?" if near else f"Choose from {choices}."
+            mend = did_you_mean(name, choices) or f"Choose from {choices}."
             raise ValueError(f"{user} names {name!r}, which is unknown here. {mend}")

@@ -1,6 +1,5 @@
 """What a study is, and the checks that it passes before anything runs."""
 
-import difflib
 import functools
 import numbers
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -10,6 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
+
+from _simdoe.names import did_you_mean
 
 from .running.batches import Point
 from .running.evaluation import Parts, is_estimator, signature, takes_rng
@@ -132,8 +133,7 @@ def _check_known(names: Iterable[str], known: Iterable[str], lead: str, among: s
     choices = list(known)
     for name in names:
         if name not in choices:
-            near = difflib.get_close_matches(str(name), choices, n=1)
-            mend = f"Did you mean {near[0]!r}?" if near else f"Choose from {choices}."
+            mend = did_you_mean(name, choices) or f"Choose from {choices}."
             raise ValueError(f"{lead} {name!r}, which is not among {among}. {mend}")
 
 
