@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -16,6 +16,11 @@ GREY = "#8C8C8C"
 def color(index: int) -> str:
     """The colour of the `index`-th series."""
     return COLORS[index % len(COLORS)]
+
+
+def marker(index: int) -> str:
+    """The marker of the `index`-th series."""
+    return "osD^vPX"[index % 7]
 
 
 def literal(text: object) -> str:
@@ -36,3 +41,32 @@ def axes(ax: Axes | None, size: tuple[float, float] = (5.0, 3.6)) -> Axes:
 def legend(ax: Axes, handles: Iterable[Any], labels: Iterable[object], **options: Any) -> None:
     """A legend of users' names; passing them outright keeps those that start with `_`."""
     ax.legend(list(handles), [literal(label) for label in labels], frameon=False, **options)
+
+
+def panels(
+    count: int, *, columns: int = 3, height: float = 2.8, width: float = 0, **options: Any
+) -> list[Axes]:
+    """Axes in rows of equal length and of this `height`, on one figure no wider than a page."""
+    from matplotlib.figure import Figure
+
+    rows = -(-count // columns)
+    columns = -(-count // rows)
+    figure = Figure((width or min(9.0, 1.4 + 3.8 * columns), rows * height), layout="constrained")
+    grid = list(figure.subplots(rows, columns, squeeze=False, **options).flat)
+    for spare in grid[count:]:
+        spare.remove()
+    return [axes(ax) for ax in grid[:count]]
+
+
+def shared_legend(grid: Sequence[Axes], columns: int = 4) -> None:
+    """One legend above the panels, in place of their own, with every entry that any of them has."""
+    entries: dict[str, Any] = {}
+    for ax in grid:
+        if (key := ax.get_legend()) is not None:
+            entries |= zip((text.get_text() for text in key.texts), key.legend_handles, strict=True)
+            key.remove()
+        handles, labels = ax.get_legend_handles_labels()
+        entries |= zip(labels, handles, strict=True)
+    if entries:
+        placing: Any = {"loc": "outside upper center", "ncols": columns, "frameon": False}
+        grid[0].figure.legend(entries.values(), entries, **placing)

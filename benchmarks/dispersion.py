@@ -13,7 +13,7 @@ from scipy.stats import energy_distance
 import analysis
 import doe
 import studies
-from analysis._dcor import load_dcor
+from analysis.energy.library import load_dcor
 
 from .harness import Measurement, run_r, timed, timed_process
 

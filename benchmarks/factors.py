@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_validate
 from sklearn.tree import DecisionTreeRegressor
 
 import analysis
-from analysis._dcor import load_dcor
+from analysis.energy.library import load_dcor
 
 from .harness import Measurement, timed
 

@@ -1,54 +1,19 @@
 """Constraints and derived factors: functions whose arguments are named after factors."""
 
-import inspect
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ._values import column, require_known
+from _simdoe.description import described
+from _simdoe.formulas import Formula
+
+from ._values import column
+from .factors import Factor, Levels
 
 Where = Callable[..., bool] | Iterable[Callable[..., bool]] | None
 Derived = Mapping[str, Callable[..., Any]] | None
-
-
-class Formula:
-    """A user's function of some factors, called on one point at a time."""
-
-    def __init__(self, function: Callable[..., Any], known: Iterable[str], title: str) -> None:
-        if not callable(function):
-            raise ValueError(
-                f"{title} must be a function whose arguments are named after factors, such as "
-                f"lambda n, p: ..., not {function!r}."
-            )
-        self.function, self.title = function, title
-        known = list(known)
-        self.arguments: list[str] = []
-        for name, parameter in inspect.signature(function).parameters.items():
-            if parameter.kind is parameter.VAR_KEYWORD:
-                self.arguments += [other for other in known if other not in self.arguments]
-            elif name in known or parameter.default is parameter.empty:
-                self.arguments.append(name)
-        require_known(self.arguments, known, title)
-        if not self.arguments:
-            raise ValueError(f"{title} takes no factor. Name its arguments after some of {known}.")
-
-    def at(self, point: Mapping[str, Any]) -> Any:
-        """The function's value at one point."""
-        arguments = {name: point[name] for name in self.arguments}
-        try:
-            value = self.function(**arguments)
-        except Exception as error:
-            raise ValueError(f"{self.title} failed at {arguments}: {error!r}") from error
-        if value is None or (isinstance(value, float | np.floating) and np.isnan(value)):
-            raise ValueError(f"{self.title} gave {value} at {arguments}. It must give a value.")
-        return value
-
-    def over(self, design: pd.DataFrame) -> list[Any]:
-        """The function's value in each row."""
-        rows = zip(*(design[name].tolist() for name in self.arguments), strict=True)
-        return [self.at(dict(zip(self.arguments, row, strict=True))) for row in rows]
 
 
 class Rules:
@@ -76,6 +41,26 @@ class Rules:
         """The factors that some constraint reads, directly or through derived factors."""
         read = set().union(*map(self._inputs, self.constraints))
         return [name for name in self.factors if name in read]
+
+    def describe(
+        self, design: pd.DataFrame, factors: Mapping[str, Factor], *, sampled: bool
+    ) -> pd.DataFrame:
+        """The design, with a note of what its columns are."""
+        scales = {
+            name: "log" if factor.log else "linear"
+            for name, factor in factors.items()
+            if not isinstance(factor, Levels) and not factor.quantiles
+        }
+        drawn = self.factors if sampled else []
+        return described(design, sampled=drawn, scales=scales, derived=self.sources)
+
+    @property
+    def sources(self) -> dict[str, list[str]]:
+        """For each derived column, the factors behind it."""
+        return {
+            name: [factor for factor in self.factors if factor in self._inputs(formula)]
+            for name, formula in self.derived.items()
+        }
 
     def _inputs(self, formula: Formula) -> set[str]:
         indirect = (self._inputs(self.derived[n]) for n in formula.arguments if n in self.derived)

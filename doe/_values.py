@@ -1,15 +1,13 @@
 """How values enter a design: checked, typed and rounded."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-
-from _simdoe.names import did_you_mean
 
 # Few enough to come back unchanged from R or a spreadsheet, which write 15.
 DIGITS = 12
@@ -56,12 +54,3 @@ def count(value: Any, name: str, least: int = 1) -> int:
     if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
         raise ValueError(f"{name} must be an integer of at least {least}, not {value!r}.")
     return int(value)
-
-
-def require_known(names: Iterable[str], known: Iterable[str], user: str) -> None:
-    """Raise an error, with the nearest name, unless each of `names` is among `known`."""
-    choices = [str(name) for name in known]
-    for name in names:
-        if name not in choices:
-            mend = did_you_mean(name, choices) or f"Choose from {choices}."
-            raise ValueError(f"{user} names {name!r}, which is unknown here. {mend}")

@@ -4,14 +4,18 @@ import functools
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from _simdoe.description import Description, described
+from _simdoe.names import require_known
+
 from ._rules import Derived, Rules, Where
-from ._values import column, count, require_known
+from ._values import column, count
 from .factors import Factor, Integer, Levels, as_factors
 
 MAX_ROWS = 10_000_000
@@ -48,7 +52,8 @@ def full_factorial(
 
     from pydoe import fullfact
 
-    return rules.apply(_look_up(values, fullfact(sizes[::-1])[:, ::-1]))
+    design = rules.apply(_look_up(values, fullfact(sizes[::-1])[:, ::-1]))
+    return rules.describe(design, checked, sampled=False)
 
 
 def fractional_factorial(
@@ -75,7 +80,7 @@ def fractional_factorial(
     varies = np.array([len(each) == 2 for each in values.values()])
     width = int(varies.sum())
     if width < resolution:
-        return full_factorial(values, derived=derived)
+        return full_factorial(checked, 2, derived=derived)
     # Each effect of under half the resolution needs a run of its own (Rao's bound).
     _check_rows([sum(math.comb(width, k) for k in range((resolution + 1) // 2))])
 
@@ -88,7 +93,7 @@ def fractional_factorial(
         )
     codes = np.zeros((len(high), len(values)))
     codes[:, varies] = high
-    return rules.apply(_look_up(values, codes))
+    return rules.describe(rules.apply(_look_up(values, codes)), checked, sampled=False)
 
 
 def cross(*designs: pd.DataFrame, where: Where = None, derived: Derived = None) -> pd.DataFrame:
@@ -110,7 +115,20 @@ def cross(*designs: pd.DataFrame, where: Where = None, derived: Derived = None) 
         raise ValueError(f"The designs share the columns {shared}. Rename or drop them in one.")
     rules = Rules(names, where, derived)
     _check_rows(len(design) for design in designs)
-    return rules.apply(functools.reduce(lambda a, b: a.merge(b, how="cross"), designs))
+    crossed = rules.apply(functools.reduce(lambda a, b: a.merge(b, how="cross"), designs))
+    parts = [Description.of(design).completed(design, replicated=True) for design in designs]
+    whole = described(
+        crossed,
+        sampled=[name for part in parts for name in part.sampled or ()],
+        scales={name: scale for part in parts for name, scale in part.scales.items()},
+        derived={name: read for part in parts for name, read in part.derived.items()}
+        | rules.sources,
+    )
+    if any(part.sampled is None and part.factors for part in parts):
+        # A table of the user's own may be a sample, which only its replicates will show.
+        said = Description.of(whole)
+        return replace(said, sampled=said.sampled or None).on(whole)
+    return whole
 
 
 def _count(name: str, factor: Factor, levels: int | None) -> int:

@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from ._values import DIGITS, column, count, floor, is_number, require_known, rounded
+from _simdoe.names import require_known
+
+from ._values import DIGITS, column, count, floor, is_number, rounded
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,11 @@ from numbers import Integral
 
 import pandas as pd
 
-from ._rules import Formula
-from ._values import column, is_number, require_known
+from _simdoe.description import described
+from _simdoe.formulas import Formula
+from _simdoe.names import require_known
+
+from ._values import column, is_number
 
 ROUNDING_TOLERANCE = 0.01
 
@@ -62,7 +65,7 @@ def constant_ratio(
     design = pd.DataFrame({name: column([each[name] for each in settings]) for name in base})
     if design.duplicated().any():
         raise ValueError(f"Two of the scales {scales} give the same setting. Spread them out.")
-    return design
+    return described(design, sampled=[], scales={}, derived={})
 
 
 def _whole(name: str, value: float) -> int:

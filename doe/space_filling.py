@@ -8,9 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from _simdoe.names import require_known
+
 from ._rules import Derived, Rules, Where
 from ._sobol import feasible_points, sobol_points
-from ._values import count, floor, is_number, require_known
+from ._values import count, floor, is_number
 from .factors import Factor, as_factors, from_unit, to_unit, varying
 from .search.layout import CATEGORY_GAP, Layout, coordinates, euclidean
 
@@ -50,7 +52,8 @@ def maximin_lhs(
     _check_size(checked, size, MAX_POINTS)
     _check_effort(effort)
     nothing = pd.DataFrame(columns=list(checked))
-    return _fill(checked, rules, nothing, size, effort, np.random.default_rng(rng))
+    design = _fill(checked, rules, nothing, size, effort, np.random.default_rng(rng))
+    return rules.describe(design, checked, sampled=True)
 
 
 def grow(
@@ -83,10 +86,11 @@ def grow(
         raise ValueError(f"New points need values of {extra} too. Add them to factors or derived.")
     if size < len(design):
         raise ValueError(f"size is the new total, so it must be at least {len(design)}: {size}.")
-    if size == len(design):
-        return design.reset_index(drop=True)
-    added = _fill(checked, rules, design, size - len(design), effort, np.random.default_rng(rng))
-    return pd.concat([design, added], ignore_index=True)
+    parts = [design]
+    if size > len(design):
+        generator = np.random.default_rng(rng)
+        parts.append(_fill(checked, rules, design, size - len(design), effort, generator))
+    return rules.describe(pd.concat(parts, ignore_index=True), checked, sampled=True)
 
 
 def sobol(
@@ -111,8 +115,10 @@ def sobol(
     _check_size(checked, size, MAX_SOBOL_POINTS)
     generator = np.random.default_rng(rng)
     if rules.constraints:
-        return rules.derive(feasible_points(checked, rules, size, generator)[0])
-    return rules.derive(from_unit(checked, sobol_points(len(checked), size, generator)))
+        design = feasible_points(checked, rules, size, generator)[0]
+    else:
+        design = from_unit(checked, sobol_points(len(checked), size, generator))
+    return rules.describe(rules.derive(design), checked, sampled=True)
 
 
 def _check_size(factors: Mapping[str, Factor], size: int, limit: int) -> None:

@@ -2,5 +2,7 @@
 
 import lazy_loader
 
+READS_DATA_ONLY = True  # so a study needn't copy the data for these
+
 # The public names are listed in __init__.pyi, and each is imported on first use.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

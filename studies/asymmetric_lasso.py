@@ -14,7 +14,7 @@ from doe import full_factorial
 from estimators import AsymmetricLassoCV, LassoCV, NonNegativeLassoCV
 from studies import Study, metrics, run, study_main, study_parser
 from studies.models import RegressionData, linear_regression, oracle
-from studies.source_reports.asymmetric import write_asymmetric_report
+from studies.papers.asymmetric import write_asymmetric_report
 
 MIXED_SIGNS = (-0.03, 0, 0, -0.03, -0.03, 0.03, 0.03, 0, 0, 0.03)
 POSITIVE = (0.03, 0, 0, 0.03, 0, 0.05, 0.05, 0, 0, 0.08)

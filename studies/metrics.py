@@ -21,13 +21,25 @@ from .models import RegressionData, oracle
 Value = TypeVar("Value")
 Vector = NDArray[np.float64]
 
+READS_DATA_ONLY = True  # so the runner needn't copy the data for these
 
+
+def _better(way: str | float) -> Callable[[Value], Value]:
+    def declare(metric: Any) -> Any:
+        metric.better = way
+        return metric
+
+    return declare
+
+
+@_better("lower")
 def mse(fitted: Any, data: RegressionData) -> float:
     """The mean squared error of prediction on the test set."""
     predicted = np.reshape(fitted.predict(data.X_test), np.shape(data.y_test))
     return float(np.mean((data.y_test - predicted) ** 2))
 
 
+@_better("lower")
 def relative_mse(fitted: Any, data: RegressionData) -> float | None:
     """The test MSE over the oracle's; None without noise, or with too few rows for the oracle."""
     if data.sigma == 0 or data.support.sum() >= len(data.y):
@@ -35,21 +47,25 @@ def relative_mse(fitted: Any, data: RegressionData) -> float | None:
     return mse(fitted, data) / mse(oracle(data), data)
 
 
+@_better("lower")
 def false_positives(fitted: Any, data: RegressionData) -> int | None:
     """How many null features are selected."""
     return _of_coefficients(fitted, data, lambda b: int(np.sum(b[~data.support] != 0)))
 
 
+@_better("lower")
 def false_negatives(fitted: Any, data: RegressionData) -> int | None:
     """How many true features are left out."""
     return _of_coefficients(fitted, data, lambda b: int(np.sum(b[data.support] == 0)))
 
 
+@_better("higher")
 def tpr(fitted: Any, data: RegressionData) -> float | None:
     """The share of the true features that are selected; None if there are none."""
     return _of_coefficients(fitted, data, lambda b: _share_selected(b[data.support]))
 
 
+@_better("lower")
 def fpr(fitted: Any, data: RegressionData) -> float | None:
     """The share of the null features that are selected; None if there are none."""
     return _of_coefficients(fitted, data, lambda b: _share_selected(b[~data.support]))
@@ -60,16 +76,19 @@ def inclusion(fitted: Any, data: RegressionData) -> Vector | None:
     return _of_coefficients(fitted, data, lambda b: (b != 0).astype(float))
 
 
+@_better(0.0)
 def bias(fitted: Any, data: RegressionData) -> Vector | None:
     """Each estimate minus its true value. Its mean over replicates is the bias."""
     return _of_coefficients(fitted, data, lambda b: b - data.beta)
 
 
+@_better("higher")
 def sign_recovery(fitted: Any, data: RegressionData) -> int | None:
     """1 if every estimate has its true sign, with zeros at zero, else 0."""
     return _of_coefficients(fitted, data, lambda b: int(all(np.sign(b) == np.sign(data.beta))))
 
 
+@_better("lower")
 def estimation_error(fitted: Any, data: RegressionData) -> float | None:
     """The Euclidean distance ‖β̂ − β‖₂."""
     return _of_coefficients(fitted, data, lambda b: float(np.linalg.norm(b - data.beta)))

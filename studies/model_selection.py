@@ -15,7 +15,7 @@ from doe import full_factorial
 from estimators import AdaptiveLassoCV, ElasticNetCV, LassoCV, RidgeCV
 from studies import Study, metrics, run, study_main, study_parser
 from studies.models import RegressionData, linear_regression
-from studies.source_reports.selection import write_selection_report
+from studies.papers.selection import write_selection_report
 
 # Five groups of ten. Groups 1 to 3 have the same coefficients, and 1 and 3 are correlated, so
 # group 2 shows what would have happened to them without the correlation.

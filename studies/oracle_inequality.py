@@ -22,7 +22,7 @@ from estimators import (
 )
 from studies import Study, ratio_pilot, run, study_main, study_parser
 from studies.models import GaussianFeatures, RegressionData, regression_data
-from studies.source_reports.inequality import write_inequality_report
+from studies.papers.inequality import write_inequality_report
 
 TAU = 0.2
 

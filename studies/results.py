@@ -1,17 +1,30 @@
 """The results of a study: one long table, and what is needed to read it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+
+from _simdoe.description import Better, Description
+from _simdoe.names import names
+
+from .declarations import columns_of
+
+# Only names that leave no doubt. Not bias, coverage or power, which may have a target instead.
+_USUAL_DIRECTIONS: dict[str, Better] = {
+    **dict.fromkeys(["mse", "rmse", "mae", "mspe", "relative_mse", "estimation_error"], "lower"),
+    **dict.fromkeys(["log_loss", "false_positives", "false_negatives", "fpr", "seconds"], "lower"),
+    **dict.fromkeys(["accuracy", "auc", "f1", "tpr", "sign_recovery"], "higher"),
+}
 
 
 @dataclass(frozen=True, eq=False)
 class Results:
     """`table` has one row for each point, replicate and method.
 
-    `missing` counts the rows that the study asks for and that are not computed yet.
+    `factors` leaves out derived columns and labels, and `metrics` the columns that serve an
+    estimand. `missing` counts the rows that the study asks for and that are not computed yet.
     """
 
     table: pd.DataFrame = field(repr=False)
@@ -25,6 +38,30 @@ class Results:
     folder: Path | None = None
     missing: int = 0
     tracebacks: pd.Series | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        said = Description.of(self.table)
+        unrelated = {*said.derived, *said.labels} - set(said.factors)
+        factors = [name for name in self.factors if name not in unrelated]
+        serving = set(columns_of(said.estimands)) - set(said.better)
+        metrics = [name for name in self.metrics if name not in serving]
+        if not self.table.attrs:
+            said = replace(said, factors=factors, methods=self.methods)
+        better = {name: way for name in metrics if (way := usual_direction(self.table[name]))}
+        table = replace(said, better=better | said.better).on(self.table)
+        for name, value in {"table": table, "factors": factors, "metrics": metrics}.items():
+            object.__setattr__(self, name, value)
+
+    @property
+    def description(self) -> Description:
+        """What the design, the metrics and the estimands mean. `table` carries it along."""
+        return Description.of(self.table)
+
+    @property
+    def design_columns(self) -> list[str]:
+        """The factors, derived columns and labels."""
+        said = self.description
+        return [n for n in names([*self.factors, *said.derived, *said.labels]) if n in self.table]
 
     def summary(self) -> pd.DataFrame:
         """For each method: failures, warnings, choices at the grid's end, and total seconds."""
@@ -46,7 +83,9 @@ class Results:
 
     def failures(self) -> pd.DataFrame:
         """The failed rows with their tracebacks; `Study.replay` takes the first three columns."""
-        known = self.table.reindex(columns=["point", "replicate", "method", *self.factors, "error"])
+        known = self.table.reindex(
+            columns=["point", "replicate", "method", *self.design_columns, "error"]
+        )
         failed = known[known["error"].notna()]
         return failed.assign(traceback=self.tracebacks)
 
@@ -57,8 +96,17 @@ class Results:
         rows = self.table[self.table[metric].notna()]
         vectors = [np.atleast_1d(vector) for vector in rows[metric]]
         lengths = np.array([len(vector) for vector in vectors], dtype=int)
-        keys = [name for name in ("point", "replicate", "method", *self.factors) if name in rows]
+        keys = [
+            name for name in ("point", "replicate", "method", *self.design_columns) if name in rows
+        ]
         long = rows[keys].iloc[np.repeat(np.arange(len(rows)), lengths)].reset_index(drop=True)
         long["element"] = np.arange(len(long)) - np.repeat(lengths.cumsum() - lengths, lengths) + 1
         long[metric] = np.concatenate([np.empty(0), *vectors])
         return long
+
+
+def usual_direction(values: pd.Series) -> Better | None:
+    """By the name of a metric that nobody declared."""
+    # scikit-learn's scores negate the errors, so an "mse" that is never positive may be one.
+    negated = values.dtype.kind in "if" and (values < 0).any() and not (values > 0).any()
+    return None if negated else _USUAL_DIRECTIONS.get(str(values.name).casefold())

@@ -3,22 +3,23 @@
 import functools
 import numbers
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from _simdoe.names import did_you_mean
+from _simdoe.description import Description
+from _simdoe.names import RESERVED, did_you_mean
 
-from .running.batches import Point
-from .running.evaluation import Parts, is_estimator, signature, takes_rng
-from .running.points import canonical, stream_ids
-from .running.streams import Streams, globals_restored
+from .declarations import Estimand, Metric, columns_of, directions, functions, resolved
+from .tasks.batches import Point
+from .tasks.evaluation import Parts, is_estimator, signature, takes_rng
+from .tasks.points import canonical, stream_ids
+from .tasks.streams import Streams, globals_restored
 
 MAX_ROWS = 50_000_000
-RESERVED = ("point", "replicate", "stream", "method", "seconds", "warning", "error")
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +38,11 @@ class Study:
         One that takes `rng` gets its own stream. A returned dict of numbers becomes columns.
     metrics
         `metric(fitted, data)` returns a number, a 1-D array, or None where it is undefined.
+        A `Metric` also says which of its values are better.
+    estimands
+        What the methods estimate or test, as an `Estimand` for each name.
+    sampled
+        The factors whose values are a sample of their ranges. A design from `doe` knows them.
     common_random_numbers
         Factors whose levels share their random numbers.
     labels
@@ -58,15 +64,20 @@ class Study:
     design: pd.DataFrame
     simulate: Callable[..., Any]
     methods: Mapping[str, Any]
-    metrics: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    metrics: Mapping[str, Metric | Callable[..., Any]] = field(default_factory=dict)
     replicates: int = 1
     seed: int = 0
     _: KW_ONLY
+    estimands: Mapping[str, Estimand] = field(default_factory=dict)
+    sampled: Sequence[str] | None = None
     common_random_numbers: Sequence[str] = ()
     labels: Sequence[str] = ()
     time_limit: float | None = None
     #: The design as it is run: floats at 12 digits, sorted, and indexed by point id.
     points: pd.DataFrame = field(init=False, repr=False)
+    #: What the design and the results mean, and each point's value of the truths that vary.
+    description: Description = field(init=False, repr=False)
+    truths: pd.DataFrame = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
         _check_design(self.design)
@@ -76,10 +87,23 @@ class Study:
             _check_known(names, self.design.columns, f"{option} names", "the design's columns")
             object.__setattr__(self, option, names)
         _check_sizes(self)
-        _check_methods(self.methods, self.metrics)
         _check_metrics(self.metrics, [*RESERVED, *self.design.columns])
+        _check_methods(self.methods, functions(self.metrics))
         object.__setattr__(self, "points", canonical(self.design))
         _check_simulate(self.simulate, self.points.drop(columns=list(self.labels)))
+        estimands, truths = resolved(self.estimands, self.points, self.metrics)
+        design = Description.of(self.design).completed(
+            self.points, replicated=self.replicates > 1, sampled=self.sampled, labels=self.labels
+        )
+        description = replace(
+            design,
+            shared=list(self.common_random_numbers),
+            methods=list(self.methods),
+            better=directions(self.metrics),
+            estimands=estimands,
+        )
+        object.__setattr__(self, "description", description)
+        object.__setattr__(self, "truths", truths)
 
     def dataset(self, point: int, replicate: int = 0) -> Any:
         """The data set that a run draws for this `point` id and replicate."""
@@ -101,8 +125,22 @@ class Study:
 
     @property
     def parts(self) -> Parts:
-        taken = frozenset([*RESERVED, *self.points.columns])
-        return Parts(self.simulate, dict(self.methods), dict(self.metrics), int(self.seed), taken)
+        taken = frozenset([*RESERVED, *self.points, *self.truths])
+        return Parts(
+            self.simulate, dict(self.methods), functions(self.metrics), int(self.seed), taken
+        )
+
+    @property
+    def points_with_truths(self) -> pd.DataFrame:
+        return self.points.join(self.truths)
+
+    @property
+    def declared(self) -> list[str]:
+        """The columns that the declarations expect the methods to return."""
+        named = [*self.metrics, *columns_of(self.description.estimands)]
+        return [
+            name for name in named if name not in (*self.parts.taken_names, *self.parts.metrics)
+        ]
 
     @functools.cached_property
     def streams(self) -> np.ndarray:
@@ -192,7 +230,8 @@ def _check_metrics(metrics: Mapping[str, Any], taken: list[str]) -> None:
     for name, metric in metrics.items():
         if not isinstance(name, str) or name in taken:
             raise ValueError(f"Rename the metric {name!r}: it needs a text name not in {taken}.")
-        _check_call(metric, f"Metric {name!r}", ["fitted", "data"])
+        for function in functions({name: metric}).values():
+            _check_call(function, f"Metric {name!r}", ["fitted", "data"])
 
 
 def _check_simulate(simulate: Any, points: pd.DataFrame) -> None:

@@ -12,6 +12,7 @@ import pandas as pd
 import analysis
 import doe
 import studies
+from _simdoe.names import names
 
 from ..results import Results
 from .targets import folder_of, is_study_file, results_of, study_of
@@ -23,7 +24,10 @@ def plan(options: Namespace) -> int:
     study = study_of(options.target) if is_study_file(options.target) else None
     results = results_of(options.target, options.out) if options.mcse or not study else None
     if study:
-        design, sizes = study.points, (study.replicates, len(study.methods))
+        design, sizes = (
+            study.points[study.description.factors],
+            (study.replicates, len(study.methods)),
+        )
     elif results:
         design = results.table.drop_duplicates("point")[results.factors]
         sizes = results.replicates or 1, len(results.methods)
@@ -36,7 +40,12 @@ def plan(options: Namespace) -> int:
     if results and options.mcse:
         if results.table.empty:
             raise ValueError(f"--mcse needs a pilot, and {results.folder} is empty. Run it first.")
-        for metric in results.table[results.metrics].select_dtypes("number"):
+        estimates = [
+            each["estimate"]
+            for each in results.description.estimands.values()
+            if "estimate" in each
+        ]
+        for metric in results.table[names([*results.metrics, *estimates])].select_dtypes("number"):
             print(f"\nReplicates for a Monte Carlo error of {options.mcse:g} in {metric}:")
             _show(analysis.replicates_needed(results.table, metric, options.mcse))
     if study and not options.no_forecast:

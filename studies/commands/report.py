@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ..results import Results
 
-_FILE_OPTIONS = ("method", "replicate", "wide", "text", "decimal", "sheet", "encoding")
-_PERFORMANCE_OPTIONS = ("estimate", "truth", "se", "interval", "pvalue", "df")
+_FILE_OPTIONS = ("method", "replicate", "wide", "text", "decimal", "sheet", "encoding", "sampled")
+_PERFORMANCE_OPTIONS = ("estimate", "truth", "se", "interval", "pvalue", "df", "null")
 _NAMES: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "NAME"}
 
 
@@ -31,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     for way in ("lower", "higher"):
         purpose = f"{way} values of these metrics are better; with no name, of all"
         add(f"--{way}-is-better", nargs="*", action="extend", metavar="NAME", help=purpose)
+    add("--best-at", nargs="+", type=_setting, metavar="NAME=VALUE", help="these metrics' targets")
     add("--at", nargs="+", type=_setting, metavar="FACTOR=VALUE", help="recommend a method here")
     add("--seed", type=int, default=0, help="for permutations and data splits (default: 0)")
 
@@ -41,10 +42,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--df", type=_number_or_text, metavar="VALUE", help="their degrees of freedom, or a column")
     add("--interval", nargs=2, metavar=("LOW", "HIGH"), help="the columns of 95%% limits")
     add("--pvalue", metavar="NAME", help="the column of p-values")
+    add("--null", type=float, metavar="VALUE", help="the value under the null (default: 0)")
 
     add = parser.add_argument_group("a file of results (CSV, TSV, Parquet or xlsx)").add_argument
     add("--method", metavar="NAME", help="the column of methods (default: method)")
     add("--replicate", metavar="NAME", help="the column that tells a point's data sets apart")
+    add("--sampled", **_NAMES, help="the factors whose values are a sample of their ranges")
     add("--wide", **_NAMES, help="columns that each hold one method's values of the metric")
     add("--text", **_NAMES, help="columns to read as labels, exactly as written")
     add("--decimal", choices=(".", ","), metavar="MARK", help="'.' or ',', if the file can't tell")
@@ -53,10 +56,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
+    from ..declarations import Metric
     from ..reporting.automatic import build_report
     from ..reporting.page import page_path
     from .targets import is_study_file, results_of
 
+    metrics: Any
     target, out = Path(options.target), options.out
     names_page = out is not None and out.suffix.lower() in (".html", ".htm")
     if out is not None and not names_page and out.suffix[1:].isalpha() and not out.is_dir():
@@ -72,6 +77,9 @@ def execute(options: argparse.Namespace) -> int:
         default = target.with_name(f"{target.stem}-report.html")
         factors, metrics = results.factors, _listed(options.metric) or []
     page = page_path(default if out is None else out if names_page else out / "report.html")
+    if targets := dict(options.best_at or ()):
+        named = [*(results.metrics if metrics is None else metrics), *targets]
+        metrics = {name: Metric(better=targets.get(name)) for name in named}
     report = build_report(
         results,
         title=options.title or f"Simulation study: {target.resolve().stem}",
@@ -89,18 +97,23 @@ def execute(options: argparse.Namespace) -> int:
 
 
 def _read(path: Path, options: argparse.Namespace) -> Results:
-    from ..reading.outside import read_results
+    from ..files.outside import read_results
 
     if not path.exists():
         raise FileNotFoundError(f"There is no file or folder {path}.")
+    options.sampled = _listed(options.sampled)
     measured = [options.estimate, options.se, options.pvalue, *(options.interval or ())]
-    metrics = [*(_listed(options.metric) or ()), *filter(None, measured)]
+    metrics = [
+        *(_listed(options.metric) or ()),
+        *dict(options.best_at or ()),
+        *filter(None, measured),
+    ]
     if not metrics:
         raise ValueError("For a file of results, name a --metric, or an --estimate and --truth.")
     return read_results(
         path,
         metrics=metrics,
-        factors=_listed(options.factors) or (),
+        factors=_listed(options.factors),
         keep=[name for name in (options.truth, options.df) if isinstance(name, str)],
         **_given(options, _FILE_OPTIONS),
     )

@@ -9,9 +9,9 @@ import cloudpickle
 
 from .._siblings import check_siblings
 from ..results import Results
-from ..running import assembly
-from ..running.plans import plan_of
-from ..running.store import Store
+from ..store import assembly
+from ..store.folder import Store
+from ..store.plans import plan_of
 from ..study import Study
 
 
@@ -50,7 +50,9 @@ def results_of(target: str | Path, folder: Path | None = None) -> Results:
         return assembly.load(target)
     study, store = study_of(target), Store(folder_of(target, folder))
     plan = plan_of(study)
-    return assembly.results_of(plan, study.points, assembly.read_for(plan, store), store.folder)
+    return assembly.results_of(
+        plan, study.points_with_truths, assembly.read_for(plan, store), store.folder
+    )
 
 
 def _split(target: str | Path) -> tuple[Path, str]:

@@ -11,8 +11,7 @@ import pandas as pd
 
 import analysis
 import doe
-from analysis._columns import names
-from analysis.equivalence import MOST_SETTINGS, TOLERANCE, check_margin
+from _simdoe.names import names
 
 from ..results import Results
 from ..running.runner import run
@@ -65,7 +64,7 @@ class RatioPilot:
 def ratio_pilot(
     simulate: Callable[..., Any],
     methods: Mapping[str, Any],
-    metrics: Mapping[str, Callable[..., Any]] | None = None,
+    metrics: Mapping[str, Any] | None = None,
     *,
     settings: pd.DataFrame,
     folder: str | os.PathLike[str],
@@ -75,6 +74,7 @@ def ratio_pilot(
     compare: bool = False,
     replicates: int | None = None,
     margin: float = 0.01,
+    rate_margin: float = 0.02,
     same_numbers: int = 3,
     name: str | None = None,
     title: str | None = None,
@@ -102,6 +102,8 @@ def ratio_pilot(
         Test the differences between methods, in place of each method's own values.
     replicates
         For each setting and point; by default, enough for 300 data sets a setting.
+    margin, rate_margin
+        As for `analysis.ratio_test`.
     same_numbers
         How many data sets to draw again with the same random numbers in every setting.
     name, title, symbols
@@ -122,7 +124,7 @@ def ratio_pilot(
     ('mean/sd', 'interchangeable')
     """
     fixed, symbols = dict(fixed or {}), dict(symbols or {})
-    check_margin(margin)
+    analysis.check_margin(margin, rate_margin)
     _check_settings(settings)
     name = name or _plain_ratio(settings, symbols)
     others = _other_factors(design, fixed)
@@ -164,8 +166,9 @@ def ratio_pilot(
         found.data,
         _testable(found, parts),
         setting=parts,
-        blocks=blocks,
+        blocks=blocks or (),
         margin=margin,
+        rate_margin=rate_margin,
         # Enough to print p < 0.001, wherever that costs little.
         permutations=9999 if len(found.data) <= 20_000 and len(found.metrics) <= 30 else None,
         rng=seed,
@@ -192,8 +195,10 @@ def _check_settings(settings: pd.DataFrame) -> None:
             "settings must be a DataFrame with a column for each part of the ratio. "
             "doe.constant_ratio makes one."
         )
-    if not 2 <= len(settings) <= MOST_SETTINGS or settings.duplicated().any():
-        raise ValueError(f"settings needs from 2 to {MOST_SETTINGS} rows, no two of them equal.")
+    if not 2 <= len(settings) <= analysis.MOST_SETTINGS or settings.duplicated().any():
+        raise ValueError(
+            f"settings needs from 2 to {analysis.MOST_SETTINGS} rows, no two of them equal."
+        )
 
 
 def _plain_ratio(settings: pd.DataFrame, symbols: dict[str, str]) -> str:
@@ -239,6 +244,6 @@ def _agreement(shared: Responses, found: Responses) -> pd.DataFrame | None:
             "sd": found.data[responses].std(),
         }
     )
-    check["agrees"] = check["largest_difference"] <= TOLERANCE * check["sd"]
+    check["agrees"] = check["largest_difference"] <= analysis.TOLERANCE * check["sd"]
     check = check[check["datasets"] > 0]
     return check.rename_axis("response").reset_index() if len(check) else None

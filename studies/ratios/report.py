@@ -1,18 +1,19 @@
 """The report of one or several ratio pilots."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 import analysis
-from _simdoe.figures import literal
+from _simdoe.figures import literal, panels
+from _simdoe.words import number, percent
 
-from ..reporting.formats import percent
+from ..files.writing import write_table
+from ..reporting.headings import HEADINGS
 from ..reporting.page import Report, Section, page_path
-from ..reporting.tables import write_table
 from . import wording
 from .pilot import BLOCK, RatioPilot
 from .responses import FAILED
@@ -89,7 +90,7 @@ def _add_pilot(section: Section, pilot: RatioPilot) -> None:
             " The verdict rests on permutations within design points. The unblocked p-value "
             "ignores that the settings share those points, and so tends to be too large."
         )
-    section.table(f"{_stem(pilot)} verdicts", wording.summary(pilot), caption)
+    section.table(f"{_stem(pilot)} verdicts", wording.summary(pilot), caption, HEADINGS)
     if pilot.verdict == "different":
         _add_differences(section, pilot, pilot.tests[pilot.tests["verdict"] == "different"])
     if (check := pilot.same_numbers) is not None:
@@ -100,14 +101,15 @@ def _add_pilot(section: Section, pilot: RatioPilot) -> None:
             check,
             "The largest difference between two settings on one data set, beside the response's "
             "SD in the pilot. Settings agree if they are within a ten-thousandth of that SD.",
+            HEADINGS,
         )
 
 
 def _add_boxplots(section: Section, pilot: RatioPilot, metric: str, tests: pd.DataFrame) -> None:
     for start in range(0, len(tests), _MOST_PANELS):
         rows = tests.iloc[start : start + _MOST_PANELS]
-        panels = _panels(len(rows), share=not pilot.compare)
-        for letter, ax, test in zip("abcdefghi", panels, rows.itertuples(), strict=False):
+        grid = _panels(len(rows), share=not pilot.compare)
+        for letter, ax, test in zip("abcdefghi", grid, rows.itertuples(), strict=False):
             analysis.plot_settings(
                 pilot.data,
                 test.response,
@@ -139,8 +141,8 @@ def _add_differences(section: Section, pilot: RatioPilot, tests: pd.DataFrame) -
     if settings.ngroups == 2:
         return
     groups = "#" + (settings.ngroup() + 1).astype(str)
-    panels = _panels(len(tests), share=False)
-    for ax, response in zip(panels, tests["response"], strict=True):
+    grid = _panels(len(tests), share=False)
+    for ax, response in zip(grid, tests["response"], strict=True):
         rows = pilot.data[response].notna()
         pairs = analysis.energy_distances(
             pilot.data.loc[rows, response],
@@ -162,22 +164,18 @@ def _stem(pilot: RatioPilot) -> str:
     return pilot.title.partition(":")[0].lower()
 
 
-def _panels(count: int, *, share: bool) -> Iterator[Any]:
-    import matplotlib.pyplot as plt
-
-    across = min(count, _PANELS_ACROSS)
-    down = -(-count // across)
-    figure = plt.figure(figsize=(max(3.0 * across, 4.5), 3.3 * down), layout="constrained")
-    first = None
-    for index in range(count):
-        ax = figure.add_subplot(down, across, index + 1, sharey=first if share else None)
-        ax.tick_params(labelsize=9)
-        first = first or ax
-        yield ax
+def _panels(count: int, *, share: bool) -> list[Any]:
+    width = max(3.0 * min(count, _PANELS_ACROSS), 4.5)
+    grid = panels(count, columns=_PANELS_ACROSS, height=3.3, width=width, sharey=share)
+    for ax in grid:
+        ax.tick_params(labelsize=9, labelleft=True)
+    return grid
 
 
 def _add_method(section: Section, pilots: list[RatioPilot]) -> None:
-    margins = " or ".join(dict.fromkeys(percent(pilot.tests["margin"][0]) for pilot in pilots))
+    tests = pd.concat([pilot.tests for pilot in pilots])
+    rates = tests["scale"] == "rate"
+    margins = " or ".join(map(percent, tests["margin"][~rates].unique())) or "its own scale"
     section.text(
         "DISCO (Rizzo and Székely, 2010) tests by permutation whether a response has the same "
         "distribution in every setting. A large p-value is no proof that it has, since a small "
@@ -192,3 +190,9 @@ def _add_method(section: Section, pilots: list[RatioPilot]) -> None:
         "a share of 1% is a shift of 0.28 SD or an SD ratio of 1.5. A verdict holds for the "
         "settings and the other factors' values that were run."
     )
+    if rates.any():
+        margin = number(tests["margin"][rates].iloc[0])
+        section.text(
+            "For a response of 0 and 1, the effect is the largest difference between two settings' "
+            f"rates, with Newcombe's bounds and a margin of {margin}."
+        )

@@ -33,11 +33,12 @@ def responses_of(results: Results, metrics: list[str] | None, compare: bool) -> 
             f"records {scalars or 'none'}, and was asked for {metrics}."
         )
     keys = ["point", "replicate"]
-    data = table.drop_duplicates(keys).set_index(keys)[results.factors]
+    data = table.drop_duplicates(keys).set_index(keys)[results.design_columns]
     columns: dict[str, tuple[str, pd.Series]] = {}
     for metric in metrics:
         if compare:
-            wide = analysis.contrasts(table[[*keys, "method", metric]], metric).set_index(keys)
+            wide = analysis.contrasts(table, metric).set_index(keys)
+            wide = wide.drop(columns=["stream", *results.design_columns], errors="ignore")
         else:
             wide = table.pivot(index=keys, columns="method", values=metric)[results.methods]
         for label, values in wide.dropna(axis=1, how="all").items():

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 import analysis
+from _simdoe.words import counted, level, listing, number, percent
 
-from ..reporting.formats import counted, listing, number, percent
+from .responses import FAILED
 
 if TYPE_CHECKING:
     from .pilot import RatioPilot
@@ -18,11 +19,20 @@ if TYPE_CHECKING:
 def decision(pilots: Sequence[RatioPilot]) -> str:
     """The decision on one ratio, and the evidence of each of its pilots."""
     name, parts = pilots[0].name, listing(written(pilots[0], pilots[0].parts))
+    tests = pd.concat([pilot.tests for pilot in pilots])
+    verdict = analysis.ratio_verdict(tests)
+    tested = listing(
+        dict.fromkeys(
+            _tested(pilot, metric)
+            for pilot in pilots
+            for metric in pilot.tests["metric"][pilot.tests["verdict"] == verdict]
+        )
+    )
     headline = {
-        "different": f"Keep {parts} separate.",
-        "interchangeable": f"{name} can stand in for {parts}.",
-        "inconclusive": f"It is still undecided whether {name} can stand in for {parts}.",
-    }[analysis.ratio_verdict(pd.concat([pilot.tests for pilot in pilots]))]
+        "different": f"Keep {parts} separate for {tested}.",
+        "interchangeable": f"{name} can stand in for {parts}, for {tested}.",
+        "inconclusive": f"It is undecided whether {name} can stand in for {parts}, for {tested}.",
+    }[verdict]
     sentences = [headline, *map(_evidence, pilots)]
     checks = [pilot.same_numbers for pilot in pilots if pilot.same_numbers is not None]
     if checks and (check := pd.concat(checks))["agrees"].all():
@@ -38,7 +48,7 @@ def written(pilot: RatioPilot, factors: Iterable[str]) -> list[str]:
 def layout(pilot: RatioPilot) -> str:
     """What was simulated."""
     settings = pilot.data[pilot.parts].drop_duplicates()
-    values = [f"({', '.join(map(_value, row))})" for row in settings.itertuples(index=False)]
+    values = [f"({', '.join(map(level, row))})" for row in settings.itertuples(index=False)]
     text = (
         f"The settings ({', '.join(written(pilot, pilot.parts))}) = {listing(values)} have the "
         f"same {pilot.name}. Each has {counted(len(pilot.data) // len(settings), 'data set')}, "
@@ -75,20 +85,17 @@ def same_numbers(pilot: RatioPilot, check: pd.DataFrame, datasets: int) -> str:
     )
 
 
+def _tested(pilot: RatioPilot, metric: str) -> str:
+    if metric == FAILED:
+        return "the rate of failures"
+    return f"the methods' differences in {metric}" if pilot.compare else metric
+
+
 def _evidence(pilot: RatioPilot) -> str:
     tests = pilot.tests[pilot.tests["verdict"] == pilot.verdict]
-    margin = f"the margin of {percent(tests['margin'].iloc[0])}"
     scope = f"At {_fixed(pilot)}" if pilot.fixed else "In the pilot"
     if pilot.varied:
         scope = f"Over {_points(pilot)}"
-    if pilot.verdict == "different":
-        kinds = tests.groupby("differs_in", sort=False)["response"]
-        how = ", and ".join(f"in {kind} for {listing(names)}" for kind, names in kinds)
-        sizes = dict.fromkeys(map(percent, (tests["effect"].min(), tests["effect"].max())))
-        return (
-            f"{scope}, settings with the same {pilot.name} differ {how}: they account for "
-            f"{' to '.join(sizes)} of the dispersion, against {margin}."
-        )
     if pilot.verdict == "inconclusive":
         needed = f"{tests['replicates_needed'].max():,}"
         unit = "design points" if pilot.varied and pilot.results.replicates == 1 else "data sets"
@@ -96,10 +103,26 @@ def _evidence(pilot: RatioPilot) -> str:
             f"{scope}, {tests['replicates'].min():,} data sets a setting can't decide for "
             f"{listing(tests['response'])}; about {needed} {unit} should."
         )
-    return (
-        f"{scope}, the settings account for at most {percent(tests['effect_high'].max())} of the "
-        f"dispersion of any response, under {margin}."
-    )
+    if pilot.verdict == "different":
+        kinds = tests.groupby("differs_in", sort=False)["response"]
+        how = ", and ".join(f"in {kind} for {listing(names)}" for kind, names in kinds)
+        sizes = ", and ".join(
+            _size(part, "effect", "against") for _, part in tests.groupby("scale")
+        )
+        return f"{scope}, settings with the same {pilot.name} differ {how}: they {sizes}."
+    sizes = ", and ".join(_size(part, "effect_high", "under") for _, part in tests.groupby("scale"))
+    return f"{scope}, the settings {sizes}, for each of {listing(tests['response'])}."
+
+
+def _size(tests: pd.DataFrame, column: str, relation: str) -> str:
+    """The effects on one scale, or their largest upper bound, beside the margin."""
+    is_rate, values = tests["scale"].iloc[0] == "rate", tests[column]
+    shown = (lambda share: number(share, 2)) if is_rate else percent
+    size = f"at most {shown(values.max())}"
+    if column == "effect":
+        size = shown(values.max()) if len(values) == 1 else f"up to {shown(values.max())}"
+    effect = f"differ in rate by {size}" if is_rate else f"account for {size} of the dispersion"
+    return f"{effect}, {relation} the margin of {shown(tests['margin'].iloc[0])}"
 
 
 def _points(pilot: RatioPilot) -> str:
@@ -109,8 +132,4 @@ def _points(pilot: RatioPilot) -> str:
 
 def _fixed(pilot: RatioPilot) -> str:
     pairs = zip(written(pilot, pilot.fixed), pilot.fixed.values(), strict=True)
-    return listing(f"{name} = {_value(value)}" for name, value in pairs)
-
-
-def _value(value: object) -> str:
-    return number(value, 6) if isinstance(value, float) else str(value)
+    return listing(f"{name} = {level(value)}" for name, value in pairs)

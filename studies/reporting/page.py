@@ -5,7 +5,7 @@ from __future__ import annotations
 import base64
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
-from . import formats
-from .provenance import add_provenance
-from .tables import flat, write_table
+from ..files import formats
+from ..files.writing import flat, write_table
+from .provenance import add_provenance, shortfalls
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -39,13 +39,15 @@ class _Table:
     name: str
     caption: str
     frame: pd.DataFrame
+    headings: Mapping[str, str]
 
     def save(self, stem: Path) -> dict[str, Any]:
-        for suffix in ("csv", "md", "tex"):
-            write_table(self.frame, f"{stem}.{suffix}", caption=self.caption)
-        columns = formats.columns(self.frame.head(PAGE_ROWS))
+        write_table(self.frame, f"{stem}.csv")
+        columns = formats.columns(self.frame, self.headings)
+        for suffix, render in (("md", formats.markdown), ("tex", formats.latex)):
+            Path(f"{stem}.{suffix}").write_text(render(columns, self.caption), encoding="utf-8")
         # The page shrinks the type of a wide table by this count; headings and long text wrap.
-        words = ([*re.split("[_ ]", c.name), *c.cells] for c in columns)
+        words = ([*re.split("[_ ]", c.name), *c.cells[:PAGE_ROWS]] for c in columns)
         characters = sum(min(max(map(len, column)), 22) + 3 for column in words)
         return {"columns": columns, "rows": len(self.frame), "characters": characters}
 
@@ -66,6 +68,9 @@ class _Figure:
         return {"image": base64.b64encode(self.svg).decode()}
 
 
+Block = _Text | _Table | _Figure
+
+
 @dataclass(frozen=True)
 class Section:
     """A heading with its paragraphs, tables and figures; `Report.section` makes one.
@@ -75,7 +80,7 @@ class Section:
     """
 
     heading: str
-    blocks: list[_Text | _Table | _Figure] = field(default_factory=list, repr=False)
+    blocks: list[Block | Callable[[Section], None]] = field(default_factory=list, repr=False)
 
     def text(self, text: str) -> None:
         """Add a paragraph."""
@@ -89,9 +94,34 @@ class Section:
         """Start a part of the section."""
         self.blocks.append(_Text(text, "subheading"))
 
-    def table(self, name: str, frame: pd.DataFrame, caption: str) -> None:
-        """Add a table. The page shows its first 150 rows, and the exported files all."""
-        self.blocks.append(_Table(name, caption, flat(frame)))
+    def table(
+        self,
+        name: str,
+        frame: pd.DataFrame,
+        caption: str,
+        headings: Mapping[str, str] | None = None,
+    ) -> None:
+        """Add a table. The page shows its first 150 rows, and the exported files all.
+
+        `headings` gives columns other names to be shown under; the CSV file keeps their own.
+        """
+        self.blocks.append(_Table(name, caption, flat(frame), headings or {}))
+
+    def later(self, fill: Callable[[Section], None]) -> None:
+        """Have `fill(section)` add its part here only when the page is written."""
+        self.blocks.append(fill)
+
+    def filled(self) -> Iterable[Block]:
+        """The blocks, with what was left for later."""
+        import matplotlib
+
+        for block in self.blocks:
+            if isinstance(block, Block):
+                yield block
+                continue
+            with matplotlib.rc_context({"font.size": 9}):
+                block(part := Section(self.heading))
+            yield from part.filled()
 
     def figure(self, name: str, figure: Figure | Axes, caption: str) -> None:
         """Add a figure, or the figure of some axes, as it is now, and close it."""
@@ -115,7 +145,10 @@ class Report:
 
     title: str
     subtitle: str = ""
+    claims: pd.DataFrame = field(default_factory=pd.DataFrame, repr=False, compare=False)
     findings: list[str] = field(default_factory=list, init=False)
+    #: What stands under the findings, such as a figure that sums the study up.
+    opening: Section = field(default_factory=lambda: Section(""), init=False, repr=False)
     sections: list[Section] = field(default_factory=list, init=False)
 
     def finding(self, text: str) -> None:
@@ -132,7 +165,9 @@ class Report:
 
         Failed and missing rows also become a finding.
         """
-        add_provenance(self, results if isinstance(results, Mapping) else {"": results})
+        runs = results if isinstance(results, Mapping) else {"": results}
+        self.findings.extend(shortfalls(runs))
+        add_provenance(self, runs)
 
     def write(self, path: str | os.PathLike[str]) -> Path:
         """Write the page, such as `report.html`, and return its path.
@@ -146,7 +181,7 @@ class Report:
         taken: set[tuple[str, str]] = set()
         counts = {"table": 0, "figure": 0}
 
-        def shown(block: _Text | _Table | _Figure) -> dict[str, Any]:
+        def shown(block: Block) -> dict[str, Any]:
             if isinstance(block, _Text):
                 return {"block": block}
             counts[block.kind] += 1
@@ -158,10 +193,13 @@ class Report:
             saved = block.save(path.parent / file)
             return {"block": block, "number": counts[block.kind], "file": file, **saved}
 
-        sections = [(part.heading, [shown(b) for b in part.blocks]) for part in self.sections]
+        (_, opening), *sections = [
+            (part.heading, [shown(block) for block in part.filled()])
+            for part in (self.opening, *self.sections)
+        ]
         environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
         template = environment.from_string((files(__package__) / "page.html").read_text("utf-8"))
-        page = template.render(report=self, sections=sections, page_rows=PAGE_ROWS)
+        page = template.render(report=self, opening=opening, sections=sections, page_rows=PAGE_ROWS)
         path.write_text(page, encoding="utf-8")
         return path
 

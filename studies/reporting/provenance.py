@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from .formats import counted, listing, percent
+from _simdoe.words import counted, listing, percent
+
+from .headings import HEADINGS
 
 if TYPE_CHECKING:
     from ..results import Results
-    from .page import Report
+    from .page import Report, Section
 
 _MESSAGES = 5
 _MESSAGE_LENGTH = 300
@@ -19,38 +21,52 @@ _MESSAGE_LENGTH = 300
 
 def add_provenance(report: Report, runs: Mapping[str, Results]) -> None:
     """Add both sections for runs by name; a lone run's name is empty."""
-    _add_failures(report, runs)
-    section = report.section("Settings and versions")
-    section.table("settings", _merged(_stacked(runs, _settings)), "What was run.")
+    report.section("Failures and warnings").later(lambda section: _add_failures(section, runs))
+    report.section("Settings and versions").later(lambda section: _add_settings(section, runs))
+
+
+def _add_settings(section: Section, runs: Mapping[str, Results]) -> None:
+    section.table("settings", _merged(_stacked(runs, _settings)), "What was run.", HEADINGS)
     versions = _stacked(runs, _versions)
     if len(versions):
-        section.table("versions", _merged(versions), "The software that made the results.")
+        section.table(
+            "versions", _merged(versions), "The software that made the results.", HEADINGS
+        )
 
 
-def _add_failures(report: Report, runs: Mapping[str, Results]) -> None:
-    section = report.section("Failures and warnings")
-    summary = _stacked(runs, lambda results: results.summary().reset_index())
-    summary = summary.drop(columns="index", errors="ignore")
+def shortfalls(runs: Mapping[str, Results]) -> list[str]:
+    """A sentence on the fits that failed, and one on those still to come, if there are any."""
+    summary, found = _stacked(runs, lambda results: results.summary()), []
     if failures := int(summary["failures"].sum()):
         rows = int(summary["rows"].sum())
         failed = summary.loc[summary["failures"] > 0, "method"].unique()
-        report.finding(
+        found.append(
             f"{failures:,} of {counted(rows, 'fit')} ({percent(failures / rows)}) failed, in "
             f"{listing(failed)}. They are left out, which flatters a method that fails on the "
             "hard data sets."
         )
-    if missing := sum(results.missing for results in runs.values()):
-        report.finding(
-            f"The run is unfinished, with {counted(missing, 'row')} still to compute, and the "
-            "finished rows may not be typical of the design."
-        )
+    missing = sum(results.missing for results in runs.values())
+    return [*found, unfinished(missing)] if missing else found
+
+
+def unfinished(rows: int) -> str:
+    return (
+        f"The run is unfinished, with {counted(rows, 'fit')} still to compute, and the finished "
+        "ones may not be typical of the design."
+    )
+
+
+def _add_failures(section: Section, runs: Mapping[str, Results]) -> None:
+    summary = _stacked(runs, lambda results: results.summary())
     caption = "Failures and warnings of each method; rates are shares of its rows."
     if summary["grid_end_rate"].notna().any():
         caption += " At a grid's end, a better tuning value may lie beyond the grid."
-    section.table("failures", summary.dropna(axis=1, how="all"), caption)
+    section.table("failures", summary.dropna(axis=1, how="all"), caption, HEADINGS)
     messages = _stacked(runs, _messages)
     if len(messages):
-        section.table("messages", messages, "The commonest messages, with a row that gave each.")
+        section.table(
+            "messages", messages, "The commonest messages, with a row that gave each.", HEADINGS
+        )
 
 
 def _stacked(runs: Mapping[str, Results], make: Callable[[Results], pd.DataFrame]) -> pd.DataFrame:
@@ -89,7 +105,10 @@ def _settings(results: Results) -> pd.DataFrame:
         "design points": results.table["point"].nunique(),
         "replicates": results.replicates,
         "factors": ", ".join(results.factors),
+        "sampled factors": ", ".join(results.description.sampled or ()),
+        "derived columns": ", ".join(results.description.derived),
         "metrics": ", ".join(results.metrics),
+        "estimands": ", ".join(results.description.estimands),
     }
     items = [*settings.items(), *results.descriptions.items()]
     rows = [(name, str(value)) for name, value in items if value not in (None, "")]

@@ -3,16 +3,16 @@
 import contextlib
 import signal
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
 import numpy as np
 
-from .batches import Outcome
+from ..store.folder import ShardWriter
+from ..tasks.batches import Outcome
 from .pools import Pool
 from .schedule import Schedule
-from .store import ShardWriter
 
 
 class AllTasksFailedError(RuntimeError):
@@ -26,14 +26,17 @@ def dispatch(
     *,
     trial_tasks: int | None,
     show: Callable[[int], None],
+    expected: Sequence[str] = (),
 ) -> int:
     """Run the schedule and give the largest memory use of a worker.
 
     If the first `trial_tasks` all fail, none is saved, so that a mended study starts afresh.
+    If they return nothing under an `expected` name, they are saved and the run stops.
     """
     running: dict[Future[Outcome], np.ndarray] = {}
     held: list[Outcome] = []
     failures = peak_memory = 0
+    check_at, returned = trial_tasks if expected else None, set[str]()
 
     def save_held() -> None:
         while held and writer:
@@ -49,6 +52,7 @@ def dispatch(
                     tasks, outcome = running.pop(future), future.result()
                     schedule.finish(tasks, outcome)
                     held.append(outcome)
+                    returned.update(name.partition(":")[2] for name in outcome.columns)
                     peak_memory = max(peak_memory, outcome.peak_memory)
                     failed = sum(map(bool, outcome.columns.get("error", ())))
                     failures += failed
@@ -58,6 +62,13 @@ def dispatch(
                     save_held()
                 elif schedule.done >= trial_tasks:
                     raise AllTasksFailedError(_explain(held[0].columns, schedule.done))
+                if (
+                    check_at
+                    and schedule.done >= min(check_at, schedule.total)
+                    and trial_tasks is None
+                ):
+                    check_at = None
+                    _require_returned(expected, returned - {""})
                 if writer:
                     writer.flush_if_due()
                 show(failures)
@@ -69,6 +80,16 @@ def dispatch(
             if writer:
                 writer.flush()
     return peak_memory
+
+
+def _require_returned(expected: Sequence[str], returned: set[str]) -> None:
+    for name in expected:
+        if name not in returned:
+            raise ValueError(
+                f"The study declares {name!r}, but in the first tasks the methods returned only "
+                f"{sorted(returned)}. Mend the name. If it is merely undefined in those tasks, "
+                "run again to go on; their results are saved."
+            )
 
 
 def _explain(columns: dict[str, list[Any]], tasks: int) -> str:

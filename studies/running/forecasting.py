@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import psutil
 
+from ..store.folder import ShardWriter, Store
 from ..study import Study
 from .dispatch import dispatch
 from .packing import pack
@@ -13,7 +14,6 @@ from .pools import LocalPool, worker_count, workers_that_fit
 from .progress import clock, is_watched, progress_bar
 from .runner import memory_budget, outstanding
 from .schedule import Schedule
-from .store import ShardWriter, Store
 
 _BYTES_PER_ROW = 400  # the parent's peak while it assembles the table
 
@@ -59,7 +59,7 @@ def forecast(
     if not tasks:
         return Forecast(0, 0, workers, 0.0, 0.0, 0.0)
     pool = LocalPool(pack(study.parts), study.time_limit, min(workers, cores), memory)
-    writer = ShardWriter(store, store.begin(plan, study.points)) if store else None
+    writer = ShardWriter(store, store.begin(plan, study.points_with_truths)) if store else None
     schedule = Schedule(study, wanted, probes_only=True)
     trial_tasks = trial_tasks and min(trial_tasks, schedule.total)
     with progress_bar("forecast", schedule, is_watched() if progress is None else progress) as show:

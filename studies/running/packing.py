@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
-from .evaluation import Parts
-from .streams import GLOBAL_GENERATORS
+from ..tasks.evaluation import Parts
+from ..tasks.streams import GLOBAL_GENERATORS
 
 _HEADER = ("__name__", "__package__", "__path__", "__file__")
 
@@ -25,7 +25,7 @@ class Package(NamedTuple):
         parts, modules = pickle.loads(self.code)
         sys.modules.update(modules)
         if self.expected is not None:
-            from .fingerprint import Inspector, differences
+            from ..changes.fingerprint import Inspector, differences
 
             if changes := differences(self.expected, Inspector().fingerprint(_named(parts))):
                 raise ValueError(f"the code on disk is not the code that was started: {changes[0]}")
@@ -34,7 +34,7 @@ class Package(NamedTuple):
 
 def pack(parts: Parts) -> Package:
     """Send the user's own code whole, so that workers need no files and see no later edits."""
-    from .fingerprint import Inspector
+    from ..changes.fingerprint import Inspector
 
     inspector = Inspector()
     fingerprint = inspector.fingerprint(_named(parts))

@@ -14,7 +14,7 @@ from typing import Any, Protocol
 import loky
 import psutil
 
-from .batches import Batch, Outcome
+from ..tasks.batches import Batch, Outcome
 from .packing import Package
 from .workers import Worker
 

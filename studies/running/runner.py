@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..results import Results
+from ..store.assembly import read, read_for, results_of, select, succeeded
+from ..store.folder import ShardWriter, Store
+from ..store.plans import Plan, plan_of
 from ..study import Study
-from .assembly import read, read_for, results_of, select, succeeded
 from .dispatch import dispatch
 from .packing import pack
-from .plans import Plan, plan_of
 from .pools import DaskPool, LocalPool, Pool, usable_memory, worker_count
 from .progress import is_watched, progress_bar
 from .schedule import Schedule
-from .store import ShardWriter, Store
 
 _TRIAL_TASKS = 10
 
@@ -77,7 +77,7 @@ def run(
     if shard is not None:
         wanted[~_in_shard(len(wanted), *shard)] = False
     package = pack(study.parts)
-    writer = ShardWriter(store, store.begin(plan, study.points))
+    writer = ShardWriter(store, store.begin(plan, study.points_with_truths))
     if wanted.any():
         schedule = Schedule(study, wanted, probes_only=False)
         pool: Pool
@@ -87,8 +87,10 @@ def run(
             pool = DaskPool(package, study.time_limit, client)
         shown = is_watched() if progress is None else progress
         with progress_bar(store.folder.name, schedule, shown) as show:
-            dispatch(schedule, pool, writer, trial_tasks=trial_tasks, show=show)
-    results = results_of(plan, study.points, read(store), store.folder)
+            dispatch(
+                schedule, pool, writer, trial_tasks=trial_tasks, show=show, expected=study.declared
+            )
+    results = results_of(plan, study.points_with_truths, read(store), store.folder)
     if len(failed := results.failures()):
         first = failed.iloc[0]
         warnings.warn(

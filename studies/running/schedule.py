@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..study import Study
-from .batches import Batch, Outcome
+from ..tasks.batches import Batch, Outcome
 from .costs import CostModel
 
 _BATCH_SECONDS = 0.4

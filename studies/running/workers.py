@@ -16,7 +16,7 @@ from typing import Any
 import loky
 import psutil
 
-from .batches import SIMULATING, Batch, BatchRunner, Outcome
+from ..tasks.batches import SIMULATING, Batch, BatchRunner, Outcome
 from .packing import Package
 
 # One thread each, or the number of workers would change the rounding; and one order for sets.

@@ -34,22 +34,3 @@ def drawn_text():
         return "\n".join(node.text or "" for node in root.iterfind(".//{*}text"))
 
     return read
-
-
-@pytest.fixture(params=[1, pytest.param(10, marks=pytest.mark.calibration)], ids=["quick", "long"])
-def effort(request):
-    """Multiplies a simulation's number of runs."""
-    return request.param
-
-
-@pytest.fixture
-def check_rate(request):
-    """Checks a simulated rate against its limits, allowing three binomial standard errors."""
-
-    def check(hits, low, high):
-        rate, runs = np.mean(hits), len(hits)
-        print(f"\n{request.node.name}: {rate:.3f} of {runs}")
-        assert rate >= low - 3 * np.sqrt(low * (1 - low) / runs)
-        assert rate <= high + 3 * np.sqrt(high * (1 - high) / runs)
-
-    return check

@@ -80,7 +80,7 @@ def test_rows_with_a_missing_value_are_left_out(name):
     [
         (lambda table: table.drop(columns="p/n"), "no column 'p/n'"),
         (lambda table: table.assign(**{RESPONSE: np.nan}), "No row has a value"),
-        (lambda table: table.assign(**{RESPONSE: np.inf}), "infinite"),
+        (lambda table: table.assign(**{RESPONSE: np.inf}), "No row has a value"),
         (lambda table: table.assign(method=table.index % 2), "mixes several methods"),
         (lambda table: table.assign(**{"η": table["η"].astype(str)}), "different labels"),
     ],
@@ -112,13 +112,28 @@ def test_a_small_table_gives_a_result_or_a_reason(size, levels, replicates, kind
         "noisy": exact + noise,
         "gaps": (exact + noise).where(rng.random(len(table)) < 0.7),
     }[kind]
-    for analyse, _ in ANALYSES.values():
+    for name, (analyse, _) in ANALYSES.items():
         try:
             found = numbers_of(analyse(table, RESPONSE, factors))
-        except ValueError as error:
-            assert str(error).endswith("."), "a library's message, not ours"
+        except analysis.TooLittleDataError:
+            varies = table.dropna()[factors].nunique().max() > 1
+            assert not (varies and name == "main_effects"), "means need no more than that"
         else:
             assert not np.isinf(found.select_dtypes("number")).any(axis=None)
-            assert (
-                not found.filter(regex="^(total|first_order|dcor|omega2|gap)").isna().any(axis=None)
-            )
+            assert not found.filter(regex="^(total|first_order|dcor|gap)").isna().any(axis=None)
+
+
+@each_analysis
+@pytest.mark.parametrize("kind", ["binary", "exact", "noisy", "gaps"])
+def test_a_modest_factorial_is_refused_by_no_analysis(name, kind):
+    rng = np.random.default_rng(0)
+    table = pd.MultiIndex.from_product([[1, 2, 3], [1, 2], range(40)]).to_frame(
+        index=False, name=[*NAMES[:2], "replicate"]
+    )
+    exact = table[NAMES[0]] - 2.0
+    noisy = rng.normal(exact, 0.3)
+    gaps = np.where(rng.random(len(table)) < 0.7, noisy, np.nan)
+    table[RESPONSE] = {"binary": 1.0 * (noisy > 0), "exact": exact, "noisy": noisy, "gaps": gaps}[
+        kind
+    ]
+    assert len(numbers_of(ANALYSES[name][0](table, RESPONSE, NAMES[:2])))

@@ -1,1 +1,1 @@
-"""The sections of the automatic report. Each adds its evidence and its findings to a draft."""
+"""The tables and figures behind the claims, made only when a page is written."""

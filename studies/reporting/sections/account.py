@@ -4,56 +4,70 @@ from importlib.metadata import version
 
 import pandas as pd
 
-from ...reading.outside import PAIRED_BY_ORDER
+from _simdoe.description import Description
+from _simdoe.words import counted, level, listing
+
 from ...results import Results
-from ..formats import counted, listing, number
-from .draft import Draft, datasets_of, is_grid
+from ..findings import Statement
+from ..page import Report
+from .shared import say
+
+_USED = {
+    ("winner", "difference", "accuracy"): "Methods were compared by their differences on the "
+    "same data sets, with t tests that allow for skewness.",
+    ("bias", "coverage", "size", "power"): "Performance measures follow Morris, White and "
+    "Crowther (2019), with Monte Carlo errors from influence values and Wilson's intervals for "
+    "rates.",
+    ("factor",): "The factors' effects were tested in an ANOVA meta-model, and their shares of the "
+    "variance are ω².",
+    ("ratio",): "A ratio was judged by the share of its two factors' effect on the mean that it "
+    "loses.",
+    ("missing",): "Missing values were left out, and a method was called better only if that "
+    "would also hold with each of them replaced by the worst value seen.",
+}
 
 
 def design_of(table: pd.DataFrame, factors: list[str]) -> str:
     """The size and kind of the study, in a phrase."""
-    datasets = datasets_of(table, factors)
-    points = counted(datasets["point"].nunique(), "design point")
-    kind = " in a full factorial" if len(factors) > 1 and is_grid(datasets, factors) else ""
-    over = f"{kind} over {listing(factors)}" if factors else ""
-    methods = counted(table["method"].nunique(), "method")
-    return f"{methods} on {counted(len(datasets), 'data set')}, at {points}{over}"
-
-
-def add_caveats(draft: Draft, results: Results, factors: list[str]) -> None:
-    table = results.table
-    if len(results.methods) > 1 and PAIRED_BY_ORDER in results.descriptions.values():
-        draft.report.finding(
-            "The table has no column of replicates, so each method's first row at a point was "
-            "taken to be from the same data set, and so on. If that is not so, name the column."
+    datasets = counted(len(table[["point", "replicate"]].drop_duplicates()), "data set")
+    sampled = [name for name in Description.of(table).sampled or () if name in factors]
+    fixed = [name for name in factors if name not in sampled]
+    place = counted(table["point"].nunique(), "design point" if sampled else "scenario")
+    if sampled:
+        place += (
+            f" that sample {listing(sampled)}{f', crossed with {listing(fixed)}' if fixed else ''}"
         )
-    if draft.undirected:
-        draft.report.finding(
-            f"It was not said whether lower or higher is better for {listing(draft.undirected)}, "
-            "so no method is called better there. To say it, use the option lower-is-better or "
-            "higher-is-better."
-        )
-    if lacking := [name for name in factors if table[name].hasnans]:
-        rows = counted(int(table[lacking].isna().any(axis=1).sum()), "row")
-        draft.report.finding(
-            f"A value of {listing(lacking)} is missing in {rows}, which the means include but the "
-            "analyses of factors leave out."
-        )
+    elif fixed:
+        place += f" that vary {listing(fixed)}"
+    return f"{counted(table['method'].nunique(), 'method')} on {datasets}, in {place}"
 
 
-def add_methods(draft: Draft, results: Results, factors: list[str]) -> None:
-    table = results.table
-    sentences = [f"We ran {design_of(table, factors)}."]
-    sentences.append(f"We evaluated {listing(results.methods, most=50)}.")
+def add_methods(
+    report: Report, results: Results, factors: list[str], caveats: list[Statement]
+) -> None:
+    table, claims = results.table, report.claims
+    sentences = [f"We ran {report.subtitle}.", f"We evaluated {listing(results.methods, most=50)}."]
     if factors:
-        ranges = [f"{name} {_range(table[name])}" for name in factors]
-        sentences.append(f"The design varied {'; '.join(ranges)}.")
+        sentences.append(
+            f"The design varied {'; '.join(f'{n} {_range(table[n])}' for n in factors)}."
+        )
     if results.seed is not None:
         sentences.append(f"The seed was {results.seed}, and all methods saw the same data sets.")
-    if failures := int(results.summary()["failures"].sum()):
-        sentences.append(f"We left out {counted(failures, 'failed fit')}.")
-    sentences += [*draft.methods, f"The analysis used simdoe {version('simdoe')}."]
-    section = draft.report.section("Methods paragraph")
+    if failures := int(table["error"].count()) if "error" in table else 0:
+        sentences.append(f"{counted(failures, 'fit')} failed.")
+    sentences += [text for kinds, text in _USED.items() if claims["kind"].isin(kinds).any()]
+    if claims["pvalue"].notna().any():
+        sentences.append(
+            "The tests about each metric or estimand share a family-wise error rate of 5%."
+        )
+    sentences.append(f"The analysis used simdoe {version('simdoe')}.")
+    section = report.section("Methods paragraph")
+    say(section, caveats, "caveat")
+    if results.description.sampled is None and table["point"].nunique() > 1:
+        section.note(
+            "Nothing said whether the design points are a sample, so they were taken as fixed "
+            "scenarios. If they stand for whole ranges, name those factors with the option sampled."
+        )
     section.note("A draft to adapt for a paper. Add how the data were generated.")
     section.text(" ".join(sentences))
 
@@ -63,5 +77,5 @@ def _range(values: pd.Series) -> str:
     if levels.dtype.kind not in "iuf":
         return f"over {listing(levels)}"
     if len(levels) <= 6:
-        return f"over {listing(number(level, 6) for level in sorted(levels))}"
-    return f"from {number(levels.min())} to {number(levels.max())}"
+        return f"over {listing(map(level, sorted(levels)))}"
+    return f"from {level(levels.min())} to {level(levels.max())}"

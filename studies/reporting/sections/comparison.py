@@ -1,125 +1,201 @@
-"""Each method's mean, and the paired differences between methods."""
+"""Each method's mean, the differences between methods, and which is best where."""
 
+import numpy as np
 import pandas as pd
 
 import analysis
+from _simdoe.figures import literal, panels
+from _simdoe.names import unused_name
+from _simdoe.words import number
 
-from ..formats import listing, number, percent
-from ..page import Section
-from .draft import Draft, Subject, attempt, interval, panels
+from ..claims.factors import leading
+from ..claims.record import Subject
+from ..findings import Statement
+from ..page import Report, Section
+from .shared import STEPS, add_missing, attempt, errors_from, later, say, tabulate
 
 _PLOTTED_PAIRS = 15
 _LISTED_POINTS = 200
 
 
-def add_comparison(draft: Draft, subject: Subject) -> None:
-    metric = subject.metric
-    section = draft.report.section(f"{metric}: means and differences")
-    if subject.absent:
-        section.note(f"There is no value of {metric} for {listing(subject.absent)}.")
-    rows = [
-        (method, subject.counts[method], mean.value, mean.error, *mean.interval(0.95))
-        for method, mean in subject.means.items()
+def add_comparison(
+    report: Report, subject: Subject, said: list[Statement], *, in_full: bool
+) -> None:
+    name, evidence = subject.name, subject.evidence
+    section = report.section(
+        f"How the methods compare on {name}" if "pairs" in evidence else f"The mean of {name}"
+    )
+    say(section, said, "recommendation", "winner", "difference", "mean", "missing")
+    for reason in subject.reasons.get("winners", ()):
+        section.note(reason)
+    add_missing(section, name, evidence["missing"])
+    if subject.table.empty:
+        return
+    later(section, "Means", _add_means, subject)
+    if "pairs" in evidence:
+        later(section, "Differences", add_pairs, subject, name, in_full)
+    if advice := evidence.get("advice"):
+        caption = f"Expected {name} at your point, and each method's gap to the best."
+        tabulate(section, f"{name}-recommendation", advice.table, caption)
+    if subject.factors and subject.points > 1:
+        if "region level" in evidence:
+            section.subheading(
+                "Which is best where" if subject.better != "unknown" else "Which is lowest where"
+            )
+            say(section, said, "region", "stability")
+            add_regions(section, subject, name)
+        if subject.fixed and subject.points <= _LISTED_POINTS:
+            later(section, "Means in each scenario", _add_scenarios, subject, in_full)
+        if in_full and "pairs" in evidence:
+            later(section, "The variation of the differences", _add_pooling, subject)
+
+
+def _add_means(section: Section, subject: Subject) -> None:
+    means, table, metric = subject.means, subject.table, subject.metric
+    shown = means[["method", "count", "value", "mcse", "low", "high"]].rename(
+        columns={"value": "mean", "count": "datasets"}
+    )
+    finite = table[metric].where(np.isfinite)
+    shown["median"] = shown["method"].map(finite.groupby(table["method"]).median())
+    complete = finite.notna().groupby([table["point"], table["replicate"]]).transform("sum") == len(
+        means
+    )
+    if complete.any() and not complete.all():
+        shared = analysis.metric_means(table.assign(**{metric: finite.where(complete)}), metric)
+        shown["shared_mean"] = shared["value"]
+    caption = f"Each method's mean {metric}, with 95% intervals. {errors_from(means)}"
+    tabulate(section, f"{subject.name}-means", shown, caption)
+
+
+def add_pairs(section: Section, subject: Subject, label: str, drawn: bool) -> None:
+    pairs = subject.evidence["pairs"]
+    shown = pairs[
+        [
+            "contrast",
+            "datasets",
+            "mean",
+            "mcse",
+            "low",
+            "high",
+            "median",
+            "win_rate",
+            "pvalue_holm",
+            "better",
+        ]
     ]
-    means = pd.DataFrame(rows, columns=["method", "datasets", "mean", "mcse", "low", "high"])
-    one_point = subject.wide["point"].nunique() == 1
-    source = "the replicates" if subject.fixed or one_point else "the spread between design points"
-    if "stream" in subject.table:
-        source += ", allowing for common random numbers"
-    section.table(
-        f"{metric}-means",
-        means,
-        f"Mean {metric}, with each design point counted once. The Monte Carlo error (mcse) and "
-        f"the 95% interval come from {source}.",
-    )
-    draft.used(f"Means are over design points, with Monte Carlo errors from {source}.")
-    if len(subject.methods) == 1:
-        only = means.iloc[0]
-        draft.report.finding(
-            f"The mean {metric} of {only['method']} is {number(only['mean'])} "
-            f"({interval(only['low'], only['high'])})."
+    if not isinstance(subject.better, str):
+        label = f"the distance of {label} from {number(subject.better)}"
+    caption = f"Differences in {label} where both methods have a value, with 95% intervals."
+    if subject.better == "unknown":
+        shown = shown.drop(columns=["win_rate", "better"])
+    else:
+        caption += (
+            " The win rate is the share of data sets on which the first is better; a tie counts "
+            "half."
         )
-    with attempt(section, "Differences between methods"):
-        _add_pairs(draft, section, subject)
-    points = subject.wide["point"].nunique()
-    if subject.factors and points <= min(_LISTED_POINTS, len(subject.wide) / 2):
-        with attempt(section, "Means at each point"):
-            _add_points(section, subject)
+    caption += f" The p-values allow for all tests about {subject.name}."
+    tabulate(section, f"{subject.name}-pairs", shown.dropna(axis=1, how="all"), caption)
+    if drawn and len(pairs) > 1:
+        if len(pairs) > _PLOTTED_PAIRS:
+            pairs = pairs[(pairs[["method_a", "method_b"]] == subject.ranked[0]).any(axis=1)]
+        ax = analysis.plot_pairwise(
+            pairs, ax=panels(1, height=1.0 + 0.35 * len(pairs), width=6.5)[0]
+        )
+        section.figure(
+            f"{subject.name}-pairs", ax, f"Mean differences in {label}, with 95% intervals."
+        )
 
 
-def _add_points(section: Section, subject: Subject) -> None:
+def add_regions(section: Section, subject: Subject, label: str) -> None:
+    found = [claim for claim in subject.claims if claim.kind == "region"]
+    if not found:
+        for reason in subject.reasons.get("regions", ()):
+            section.note(reason)
+        section.note("No part of the design is shown to have a best method of its own.")
+    elif subject.evidence["look"] == "rules":
+        rules = subject.evidence["rules"]
+        shown = rules[["winner", "where", "share", "mean", "low", "high"]]
+        caption = (
+            "Rules found on half of the data, and scored on the other half; the first that fits "
+            "applies. The share is of the design, and the mean is the lead over the nearest rival."
+        )
+        renamed = {"winner": "method"}
+        tabulate(section, f"{subject.name}-rules", shown.rename(columns=renamed), caption)
+    if (
+        len({claim.method for claim in found} | {subject.ranked[0]}) > 1
+        and len(subject.factors) > 1
+    ):
+        later(section, "The map", _add_map, subject, label)
+
+
+def _add_map(section: Section, subject: Subject, label: str) -> None:
+    contrasts = [name for name, method in subject.responses.items() if isinstance(method, tuple)]
+    rival = next(
+        c.method for c in subject.claims if c.kind == "region" and c.method != subject.ranked[0]
+    )
+    sharpest = [
+        name for name in contrasts if {rival, subject.ranked[0]} == set(subject.responses[name])
+    ]
+    pair, level = leading(subject, [*sharpest, *contrasts][0])[:2], subject.evidence["region level"]
+    cells = analysis.winner_map(
+        subject.table, subject.metric, subject.factors, pair=pair, level=level
+    )
+    ax = analysis.plot_winner_map(cells, ax=panels(1, height=4.2, width=6.0)[0])
+    others = ", averaged over the others" * (len(subject.factors) > 2)
+    section.figure(
+        f"{subject.name}-map",
+        ax,
+        f"The method that is {'lowest' if subject.better == 'unknown' else 'best'} on {label} over "
+        f"two factors{others}. A deeper shade is a larger lead, and a hatched cell is undecided.",
+    )
+
+
+def _add_scenarios(section: Section, subject: Subject, drawn: bool) -> None:
     metric, factors = subject.metric, subject.factors
-    if subject.fixed and len(factors) > 1:
-        ax = analysis.plot_nested_loop(subject.table, metric, factors)
-        caption = f"Mean {metric} at every point; the steps show the factors' levels."
-        section.figure(f"{metric}-nested-loop", ax, caption)
-    means = analysis.metric_means(subject.table, metric, by=factors).set_index(factors)
-    columns = {
-        name: part[source]
-        for method, part in means.groupby("method", sort=False)
-        for name, source in ((method, "value"), (f"{method} mcse", "mcse"))
-    }
-    caption = f"Each method's mean {metric} at each point, with its Monte Carlo error."
-    section.table(f"{metric}-points", pd.DataFrame(columns), caption)
-
-
-def _add_pairs(draft: Draft, section: Section, subject: Subject) -> None:
-    metric = subject.metric
-    pairs = analysis.pairwise(
-        subject.table,
-        metric,
-        higher_is_better=bool(subject.higher_is_better),
-        fixed_design=subject.fixed,
+    means = analysis.metric_means(subject.table, metric, by=factors)
+    keys = list(means.columns[: len(factors)])
+    columns: dict[str, pd.Series] = {}
+    for method, part in means.set_index(keys).groupby("method", sort=False):
+        name = unused_name(str(method), [*keys, *columns, "winner"])
+        columns |= {name: part["value"], f"{name} mcse": part["mcse"]}
+    shown = pd.DataFrame(columns)
+    if (
+        (best := subject.evidence.get("scenarios")) is not None
+        and subject.better != "unknown"
+        and "winner" not in keys
+    ):
+        shown["winner"] = best.set_index(list(best.columns[: len(factors)]))["winner"].rename_axis(
+            keys
+        )
+    caption = f"Each method's mean {metric} in each scenario, with its Monte Carlo standard error."
+    tabulate(
+        section, f"{subject.name}-points", shown.reset_index(), caption, [*factors, *subject.ranked]
     )
-    draft.used(
-        "Methods were compared by their differences on the same data sets, with t tests and "
-        "Holm's adjustment over the pairs."
+    if drawn and len(factors) > 1 and subject.table[factors].nunique().max() <= 12:
+        ax = analysis.plot_nested_loop(means, metric, factors)
+        ax.set_ylabel(literal(metric))
+        caption = f"Mean {metric} in every scenario; {STEPS}."
+        section.figure(f"{subject.name}-nested-loop", ax, caption)
+
+
+def _add_pooling(section: Section, subject: Subject) -> None:
+    pooled = []
+    for name, pair in subject.responses.items():
+        if isinstance(pair, tuple):
+            with attempt(section, f"The variation of {name}"):
+                given = subject.table, subject.metric, *pair
+                pooled.append(
+                    analysis.pool_contrast(*given, factors=subject.factors, rng=subject.seed)
+                )
+    if not pooled:
+        return
+    summary = pd.concat([each.summary() for each in pooled]).assign(tau=lambda t: t["tau2"] ** 0.5)
+    shown = summary[["name", "k", "estimate", "tau", "i2", "prediction_low", "prediction_high"]]
+    tabulate(
+        section,
+        f"{subject.name}-pooled",
+        shown.rename(columns={"name": "contrast", "k": "points", "estimate": "mean"}),
+        f"How far the true differences in {subject.name} vary between design points, noise aside. "
+        "I² is the part of the variation that is not noise. The prediction interval should hold "
+        "the true difference at about 95% of the points, if those differences are near normal.",
     )
-    draft.report.finding(_verdict(subject, pairs))
-    if subject.higher_is_better is None:
-        draft.undirected.append(metric)
-    judged = "lower" if subject.higher_is_better is None else "better"
-    shown = ["contrast", "datasets", "mean", "mcse", "low", "high", "median", "win_rate"]
-    section.table(
-        f"{metric}-pairs",
-        pairs[[*shown, "pvalue_holm", "better"]].rename(columns={"better": judged}),
-        f"Differences in {metric} on the data sets where both methods have a value. win_rate is "
-        f"the share on which the first method is {judged}, a tie counting half. The last column "
-        "names a method where the adjusted p-value is below 0.05.",
-    )
-    if len(pairs) > _PLOTTED_PAIRS:
-        pairs = _against(pairs, subject.ranked[0])
-    ax = panels(1, height=1.0 + 0.35 * len(pairs), width=6.5)[0]
-    analysis.plot_pairwise(pairs, ax=ax)
-    section.figure(f"{metric}-pairs", ax, f"Mean differences in {metric}, with 95% intervals.")
-
-
-def _against(pairs: pd.DataFrame, method: str) -> pd.DataFrame:
-    return pairs[(pairs["method_a"] == method) | (pairs["method_b"] == method)]
-
-
-def _verdict(subject: Subject, pairs: pd.DataFrame) -> str:
-    metric, decided = subject.metric, pairs.dropna(subset="better")
-    if decided.empty:
-        return f"No two methods can be told apart by their mean {metric}."
-    # Where methods fail on different data sets, only the paired verdicts rank them fairly.
-    wins = decided["better"].value_counts()
-    leader = max(subject.ranked, key=lambda method: wins.get(method, 0))
-    beaten, level = [], []
-    for pair in _against(pairs, leader).sort_values("mean", key=abs).itertuples():
-        is_first = pair.method_a == leader
-        rival = pair.method_b if is_first else pair.method_a
-        if pair.better == leader:
-            limits = interval(*sorted(map(abs, (pair.low, pair.high))))
-            share = percent(pair.win_rate if is_first else 1 - pair.win_rate)
-            beaten.append(f"{rival} by {number(abs(pair.mean))} ({limits}; win rate {share})")
-        elif pd.isna(pair.better):
-            level.append(rival)
-    way = "higher" if subject.higher_is_better else "lower"
-    opening = (
-        f"On mean {metric}"
-        if subject.higher_is_better is None
-        else f"On mean {metric} ({way} is better)"
-    )
-    text = subject.worded(f"{opening}, {leader} beats {listing(beaten, most=3)}.")
-    return f"{text} It can't be told from {listing(level)}." if level else text

@@ -1,223 +1,165 @@
 """Which factors matter, for a metric and for the differences between methods."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import pandas as pd
 
 import analysis
-from _simdoe.figures import literal
+from _simdoe.figures import literal, panels, shared_legend
 
-from ..formats import listing, percent
-from ..page import Section
-from .draft import ALPHA, Draft, Subject, attempt, for_each, panels
+from ..claims.factors import leading
+from ..claims.record import Subject
+from ..findings import Statement
+from ..page import Report, Section
+from .shared import attempt, later, say, tabulate
+from .summary import draw_effects, effects_of
 
-_BIN_COLUMNS = ("factor", "bin", "label", "center", "bin_low", "bin_high", "scale")
 _PANELS = 10
-_LINES = 8
-_TERMS = 8
-_NOTABLE = 0.01  # of the variance; in a large study, far smaller effects are significant
+_INTERACTIONS = 4
+_RATIOS = 10
 
 
-def add_influence(draft: Draft, subject: Subject) -> dict[str, pd.DataFrame]:
-    """Add the section, and give the ANOVA of each response that has one."""
-    metric, section = (
-        subject.metric,
-        draft.report.section(f"{subject.metric}: which factors matter"),
-    )
-    terms = _analysed(section, subject, "ANOVA", analysis.anova)
-    if terms:
-        draft.used(
-            "Each factor's share of the variance (ω²) is from an ANOVA meta-model with two-way "
-            "interactions, whose tests have Holm's adjustment."
-        )
-    own, *differences = subject.responses
-    if own in terms:
-        draft.report.finding(f"The {own} {_dependence(terms[own])}.")
-    if parts := [f"{name} {_dependence(terms[name], 2)}" for name in differences if name in terms]:
-        draft.report.finding(f"Of the differences in {metric}, {'; '.join(parts)}.")
-
-    with attempt(section, "Main effects"):
-        add_main_effects(draft, section, subject, terms)
-    if terms and len(subject.factors) > 1:
-        with attempt(section, "Interaction plots"):
-            _add_interactions(section, subject, terms)
-    if terms:
-        _add_tests(draft, section, subject, terms)
-    if terms and len(subject.factors) > 1:
-        section.subheading("Sobol indices")
-        _add_sobol(draft, section, subject)
-    return terms
-
-
-def leading_factors(subject: Subject, terms: pd.DataFrame | None) -> list[str]:
-    """The factors, the strongest first."""
-    if terms is None:
-        return subject.factors
-    main = terms[terms["order"] == 1].sort_values("omega2", ascending=False, kind="stable")
-    return main["factor"].tolist()
-
-
-def _analysed(
-    section: Section, subject: Subject, what: str, analyse: Callable[..., Any]
-) -> dict[str, Any]:
-    return for_each(
-        section, what, subject.responses, lambda name: analyse(subject.wide, name, subject.factors)
-    )
-
-
-def _dependence(terms: pd.DataFrame, most: int = 4) -> str:
-    found = terms[terms["pvalue_holm"] < ALPHA].sort_values("omega2", ascending=False)
-    if found.empty:
-        return "shows no clear effect of any factor on its mean"
-    notable = found[found["omega2"] >= _NOTABLE].head(most)
-    if notable.empty:
-        return f"depends on {listing(found['term'], most)}, but by under 1% of its variance each"
-    first, *rest = (f"{term.term} ({percent(term.omega2)}" for term in notable.itertuples())
-    text = f"depends most on {first} of its variance)"
-    return f"{text}, then {listing(f'{part})' for part in rest)}" if rest else text
-
-
-def add_main_effects(
-    draft: Draft, section: Section, subject: Subject, terms: dict[str, pd.DataFrame]
+def add_influence(
+    report: Report, subject: Subject, said: list[Statement], *, in_full: bool
 ) -> None:
-    metric = subject.metric
-    leading = leading_factors(subject, terms.get(subject.responses[0]))[:_PANELS]
-    factors = [name for name in subject.factors if name in leading]
-    methods = {m: subject.own(m) for m in subject.methods if m in subject.ranked[:_LINES]}
-    groups = {
-        "main-effects": (methods, metric),
-        "difference-effects": (
-            {name: name for name in subject.contrasts},
-            f"difference in {metric}",
-        ),
+    reasons, evidence = subject.reasons.get("factors", []), subject.evidence
+    if "terms" not in evidence and not reasons:
+        return
+    section = report.section(f"What {subject.name} depends on")
+    say(section, said, "factor")
+    for reason in reasons:
+        section.note(reason)
+    later(section, "Main effects", _add_main_effects, subject, in_full)
+    if "terms" in evidence:
+        later(section, "The factors' shares", _add_terms, subject, in_full)
+        if in_full and len(subject.factors) > 1 and evidence["terms"]["found"].any():
+            later(section, "Interaction plots", _add_interactions, subject)
+            later(section, "Sobol indices", _add_sobol, subject)
+    if "ratios" in evidence:
+        section.subheading("Ratios of factors")
+        say(section, said, "ratio")
+        shown = ["ratio", "share", "loss", "loss_low", "loss_high", "exponent", "power_loss"]
+        tabulate(
+            section,
+            f"{subject.name}-ratios",
+            evidence["ratios"][shown].head(_RATIOS).dropna(axis=1, how="all"),
+            f"Pairs of factors a and b for the mean {subject.name} of {subject.ranked[0]}: the "
+            "share of the variance between points that each explains, and the part of that which "
+            "is lost by keeping only a/b, or only a/b^k at the best exponent k.",
+        )
+
+
+def _explained(subject: Subject) -> dict[str, Any]:
+    """The leading method and the contrasts, for the analyses that take longer."""
+    tested = set(subject.evidence["terms"]["response"])
+    return {
+        name: method
+        for name, method in subject.responses.items()
+        if name in tested and (isinstance(method, tuple) or name == subject.ranked[0])
     }
-    for name, (lines, label) in groups.items():
+
+
+def _add_main_effects(section: Section, subject: Subject, in_full: bool) -> None:
+    factors = [name for name in subject.factors if name in leading(subject)[:_PANELS]]
+    for is_contrast in (False, True) if in_full else (False,):
+        lines = [n for n, m in subject.responses.items() if isinstance(m, tuple) == is_contrast]
         if not lines:
             continue
-        # plot_interaction draws a line for each range of a second factor: here, each response.
-        effects = pd.concat(
-            analysis.main_effects(subject.wide, response, subject.factors)
-            .rename(columns=lambda c: f"x_{c}" if c in _BIN_COLUMNS else c)
-            .assign(response=label, y_factor="", y_bin=position, y_label=line)
-            for position, (line, response) in enumerate(lines.items())
-        )
-        axes = panels(len(factors), columns=5, height=2.7, sharey=True)
-        for ax, factor in zip(axes, factors, strict=True):
-            analysis.plot_interaction(effects[effects["x_factor"] == factor], ax=ax)
-            if not ax.get_subplotspec().is_first_col():
-                ax.set_ylabel("")
-            if lines is not methods:
+        effects = effects_of(subject, lines)
+        label = f"difference in {subject.name}" if is_contrast else subject.name
+        grid = panels(len(factors), columns=5, height=2.9, sharey=True)
+        for ax, factor in zip(grid, factors, strict=True):
+            draw_effects(ax, effects, factor, label)
+            ax.set_ylabel(ax.get_ylabel() if ax.get_subplotspec().is_first_col() else "")  # type: ignore[union-attr]
+            if is_contrast:
                 ax.axhline(0, color="black", lw=0.6)
-        _share_legend(axes)
-        caption = f"Mean {label} by each factor, averaged over the others, with 95% intervals."
-        section.figure(f"{metric}-{name}", ax, caption)
-    draft.used("Main effects are means at a factor's levels, or in ten bins of its range.")
+        shared_legend(grid)
+        others = "with the others held or averaged over, and " * (len(subject.factors) > 1)
+        caption = f"Mean {label} by each factor, {others}with 95% intervals."
+        section.figure(
+            f"{subject.name}-{'difference' if is_contrast else 'main'}-effects", ax, caption
+        )
 
 
-def _share_legend(axes: list[Any]) -> None:
-    """Replace the panels' equal legends by one above them all."""
-    key = axes[0].get_legend()
-    for ax in axes:
-        ax.get_legend().remove()
-    labels = [text.get_text() for text in key.texts]
-    placing = {"loc": "outside upper left", "ncols": 4, "frameon": False}
-    axes[0].figure.legend(key.legend_handles, labels, **placing)
-
-
-def _add_interactions(section: Section, subject: Subject, terms: dict[str, pd.DataFrame]) -> None:
-    effects = []
-    for response, anova in terms.items():
-        found = anova[(anova["order"] == 2) & (anova["pvalue_holm"] < ALPHA)]
-        for term in found.nlargest(1, "omega2").itertuples():
-            pair = sorted((term.factor, term.other), key=leading_factors(subject, anova).index)
-            effects.append(
-                analysis.interaction_effects(subject.wide, response, subject.factors, pair=pair)
+def _add_terms(section: Section, subject: Subject, in_full: bool) -> None:
+    terms = subject.evidence["terms"]
+    shown = terms[(terms["order"] == 1) | terms["found"]].set_index(["response", "term"])
+    shown = shown[["omega2", "range", "pvalue_holm"]]
+    caption = (
+        "Each factor, and the interactions that were found. Factors that the design ties together "
+        f"have only a joint share. The p-values allow for all tests about {subject.name}."
+    )
+    sizes: dict[str, dict[str, pd.Series]] = {"disco_effect": {}, "dcor": {}}
+    with attempt(section, "DISCO and distance correlation"):
+        for name, method in _explained(subject).items() if in_full else ():
+            given = subject.table, subject.metric, subject.factors
+            sizes["dcor"][name] = analysis.distance_correlation(*given, method=method).set_index(
+                "factor"
+            )["dcor"]
+            disco = analysis.disco_factors(
+                *given, method=method, interactions=False, permutations=1, rng=subject.seed
             )
-    if not effects:
-        raise ValueError("No interaction between two factors was detected.")
-    axes = panels(len(effects), columns=2)
-    for ax, frame in zip(axes, effects, strict=True):
-        analysis.plot_interaction(frame, ax=ax)
+            sizes["disco_effect"][name] = disco.set_index("term")["effect"]
+    if found := {column: pd.concat(parts) for column, parts in sizes.items() if parts}:
+        shown = shown.assign(
+            **{column: each.reindex(shown.index) for column, each in found.items()}
+        )
+        caption += (
+            " DISCO and distance correlation also respond to spread and shape; they are not "
+            "tested here."
+        )
+    tabulate(
+        section, f"{subject.name}-factors", shown.reset_index().dropna(axis=1, how="all"), caption
+    )
+
+
+def _add_interactions(section: Section, subject: Subject) -> None:
+    terms = subject.evidence["terms"]
+    found = terms[
+        terms["found"] & (terms["order"] == 2) & terms["response"].isin(_explained(subject))
+    ]
+    found = (
+        found.sort_values("sum_sq", ascending=False).drop_duplicates("response").head(_INTERACTIONS)
+    )
+    if found.empty:
+        return
+    grid = panels(len(found), columns=2)
+    for ax, term in zip(grid, found.sort_index().itertuples(), strict=True):
+        pair = sorted((term.factor, term.other), key=leading(subject, term.response).index)
+        method = subject.responses[term.response]
+        effects = analysis.interaction_effects(
+            subject.table, subject.metric, subject.factors, method=method, pair=pair
+        )
+        analysis.plot_interaction(effects, ax=ax).set_ylabel(
+            literal(f"{subject.name}: {term.response}")
+        )
     caption = "Each response's strongest interaction. Without one, the lines would be parallel."
-    section.figure(f"{subject.metric}-interactions", axes[0], caption)
+    section.figure(f"{subject.name}-interactions", ax, caption)
 
 
-def _add_tests(
-    draft: Draft, section: Section, subject: Subject, terms: dict[str, pd.DataFrame]
-) -> None:
-    disco = _analysed(section, subject, "DISCO", partial(analysis.disco_factors, rng=draft.seed))
-    dcor = _analysed(section, subject, "Distance correlation", analysis.distance_correlation)
-    if disco:
-        draft.used(
-            "Effects on the whole distribution were tested by distance components (DISCO; Rizzo "
-            "and Székely, 2010), with restricted permutations."
-        )
-    if dcor:
-        draft.used("Dependence of any shape was measured by distance correlation.")
-    parts = []
-    for response, anova in terms.items():
-        table = anova[anova["order"] > 0].set_index("term")
-        table = table[["order", "omega2", "pvalue_holm"]].rename(
-            columns={"pvalue_holm": "anova_pvalue"}
-        )
-        if response in disco:
-            tests = disco[response].set_index("term")
-            table = table.assign(disco_effect=tests["effect"], disco_pvalue=tests["pvalue_holm"])
-        if response in dcor:
-            tests = dcor[response].set_index("factor")
-            table = table.assign(dcor=tests["dcor"], dcor_pvalue=tests["pvalue_holm"])
-        table = table.sort_values(["order", "omega2"], ascending=[True, False])
-        found = (table["order"] == 2) & (table.filter(like="pvalue") < ALPHA).any(axis=1)
-        shown = (table["order"] == 1) | (found & (found.cumsum() <= _TERMS // 2))
-        parts.append(table[shown].drop(columns="order"))
-    section.table(
-        f"{subject.metric}-factors",
-        pd.concat(parts, keys=list(terms), names=["response", "term"]),
-        "Each factor, and the strongest interactions that a test detects. omega2 is a share of the "
-        "variance. DISCO and distance correlation (dcor) also see changes of spread and shape. The "
-        "p-values have Holm's adjustment within each response.",
-    )
-
-
-def _add_sobol(draft: Draft, section: Section, subject: Subject) -> None:
-    fits = _analysed(
-        section, subject, "Sobol indices", partial(analysis.sensitivity, rng=draft.seed)
-    )
+def _add_sobol(section: Section, subject: Subject) -> None:
+    fits, terms = {}, subject.evidence["terms"]
+    if terms["linked"].notna().any():
+        return
+    for name, method in _explained(subject).items():
+        if terms["found"][terms["response"] == name].any():
+            with attempt(section, f"Sobol indices for {name}"):
+                fits[name] = analysis.sensitivity(
+                    subject.table, subject.metric, subject.factors, method=method, rng=subject.seed
+                )
     if not fits:
         return
-    draft.used("Sobol indices are from a cross-validated surrogate, and leave out the noise.")
-    section.table(
-        f"{subject.metric}-surrogates",
-        pd.DataFrame(
-            [(name, fit.r2, fit.missed_share, fit.noise_share) for name, fit in fits.items()],
-            columns=["response", "predicted", "missed", "noise"],
-        ).round(3),
-        "How each response's variance splits: what the surrogate predicts on held-out data, what "
-        "the factors cause but it misses, and simulation noise"
-        + (
-            ", measured from the replicates."
-            if all(fit.noise_measured for fit in fits.values())
-            else ". Without replicates, that noise may include detail too fine for the design."
-        ),
+    grid = panels(len(fits), columns=2, height=max(2.3, 1.2 + 0.3 * len(subject.factors)))
+    for ax, (name, fit) in zip(grid, fits.items(), strict=True):
+        analysis.plot_sensitivity(fit, ax=ax).set_xlabel("Sobol index")
+        ax.set_title(literal(f"{name} (R² = {fit.r2:.2f})"), fontsize="medium")
+    shared_legend(grid)
+    caption = (
+        "Sobol indices with 95% intervals: shares of the variance that the factors cause, without "
+        "the noise. A total index includes the factor's interactions."
     )
-    count, height = len(fits), max(2.3, 1.2 + 0.28 * len(subject.factors))
-    axes = panels(2 * count, columns=count if count > 1 else 2, height=height)
-    for position, (response, fit) in enumerate(fits.items()):
-        bars = analysis.plot_sensitivity(fit, ax=axes[position])
-        bars.set_xlabel("Sobol index")
-        bars.set_title(literal(response), fontsize="medium")
-        analysis.plot_surrogate_fit(fit, ax=axes[count + position]).set_ylabel("observed")
-    _share_legend(axes[:count])
     section.figure(
-        f"{subject.metric}-sobol",
-        bars,
-        "Sobol indices with 95% intervals, and the fit of the surrogate behind each. A total index "
-        "includes the factor's interactions.",
+        f"{subject.name}-sobol", ax, f"{caption} R² is the surrogate's, on held-out data."
     )
-    section.table(
-        f"{subject.metric}-sobol",
-        pd.concat({name: fit.indices for name, fit in fits.items()}, names=["response"]),
-        "Sobol indices: shares of the variance that the factors cause, without the noise.",
-    )
+    indices = pd.concat({name: fit.indices for name, fit in fits.items()}, names=["response"])
+    tabulate(section, f"{subject.name}-sobol", indices.reset_index(), caption)

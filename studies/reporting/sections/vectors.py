@@ -1,68 +1,63 @@
 """A metric with several elements, such as one for each coefficient."""
 
-import numpy as np
 import pandas as pd
 
-import analysis
-from _simdoe.figures import axes, color, legend, literal
+from _simdoe.figures import color, legend, literal, marker, panels
+from _simdoe.words import counted, listing
 
-from ..formats import counted, number
-from ..tables import flat
-from .draft import ALPHA, Draft, Subject, identifiers, panels
+from ..claims.metrics import MOST_ELEMENTS
+from ..claims.record import Subject
+from ..findings import PAIRS
+from ..page import Report, Section
+from .shared import later, tabulate
 
-_ELEMENTS = 100
-_MARKERS = "osD^vPX"
+
+def add_elements(report: Report, metric: str, subjects: list[Subject]) -> None:
+    section = report.section(f"The elements of {metric}")
+    ordered = sorted(subjects, key=_element)
+    differing = [
+        each.name for each in ordered if any(c.found and c.kind in PAIRS for c in each.claims)
+    ]
+    if differing:
+        elements = counted(len(subjects), "element")
+        section.text(f"Methods differ in {len(differing)} of the {elements}: {listing(differing)}.")
+    section.text(
+        f"{subjects[0].name} varies most over the design, and has the sections that follow. To "
+        "choose another element, name it among the metrics."
+    )
+    if len(subjects) == MOST_ELEMENTS:
+        section.note(f"Elements after the first {MOST_ELEMENTS} are not analysed.")
+    later(
+        section,
+        "The elements' means",
+        _add_means,
+        metric,
+        [each for each in ordered if not each.table.empty],
+    )
 
 
-def add_elements(draft: Draft, table: pd.DataFrame, metric: str, factors: list[str]) -> str:
-    """Add each element's means and differences; name the one that varies most over the design."""
-    elements = flat(table[[metric]]).set_axis(table.index)
-    keys = table[[*identifiers(table), "method", *factors]]
-    rows, pairs, spreads = [], [], {}
-    for element, (name, values) in enumerate(elements.iloc[:, :_ELEMENTS].items(), start=1):
-        subject = Subject(keys.assign(**{name: values}), name, factors, None)
-        for method, mean in subject.means.items():
-            rows.append((element, method, mean.value, mean.error, *mean.interval(0.95)))
-        if subject.contrasts:
-            pairs.append(
-                analysis.pairwise(subject.table, name, fixed_design=subject.fixed).assign(name=name)
-            )
-        by_point = values.groupby([keys["method"], keys["point"]]).mean()
-        spreads[name] = np.nan_to_num(by_point.groupby(level=0).var().mean())
-    means = pd.DataFrame(rows, columns=["element", "method", "mean", "mcse", "low", "high"])
-    draft.report.finding(_verdict(metric, means, pairs))
+def _element(subject: Subject) -> int:
+    return int(subject.name.rpartition("[")[2][:-1])
 
-    section = draft.report.section(f"{metric}: element by element")
-    if elements.shape[1] > _ELEMENTS:
-        section.note(f"These are the first {_ELEMENTS} of {elements.shape[1]:,} elements.")
-    ax = axes(panels(1, height=3.2, width=8)[0])
-    groups, handles = means.groupby("method", sort=False), []
-    for position, (_, part) in enumerate(groups):
-        at = part["element"] + 0.6 * ((position + 0.5) / groups.ngroups - 0.5)
-        ax.vlines(at, part["low"], part["high"], color=color(position), lw=1)
-        marker = _MARKERS[position % len(_MARKERS)]
-        handles += ax.plot(at, part["mean"], marker, ms=3.5, color=color(position))
+
+def _add_means(section: Section, metric: str, subjects: list[Subject]) -> None:
+    if not subjects:
+        return
+    means = pd.concat(
+        {_element(each): each.means for each in subjects}, names=["element"]
+    ).reset_index("element")
+    means = means[["element", "method", "value", "mcse", "low", "high"]].rename(
+        columns={"value": "mean"}
+    )
+    (ax,), order, handles = panels(1, height=3.2, width=8), subjects[0].description.methods, {}
+    for method, part in means.groupby("method", sort=False):
+        place = order.index(method)
+        at = part["element"] + 0.6 * ((place + 0.5) / len(order) - 0.5)
+        ax.vlines(at, part["low"], part["high"], color=color(place), lw=1)
+        (handles[method],) = ax.plot(at, part["mean"], marker(place), ms=3.5, color=color(place))
     ax.set(xlabel="element", ylabel=literal(f"mean {metric}"))
     ax.locator_params(axis="x", integer=True)
-    legend(ax, handles, means["method"].unique(), loc="upper left", bbox_to_anchor=(1, 1))
+    legend(ax, handles.values(), handles, loc="upper left", bbox_to_anchor=(1, 1))
     caption = f"The mean of each element of {metric} over the design, with 95% intervals."
     section.figure(f"{metric}-elements", ax, caption)
-    section.table(f"{metric}-elements", means, caption)
-    return max(spreads, key=lambda name: spreads[name])
-
-
-def _verdict(metric: str, means: pd.DataFrame, pairs: list[pd.DataFrame]) -> str:
-    count = counted(means["element"].nunique(), "element")
-    if not pairs:
-        low, high = number(means["mean"].min()), number(means["mean"].max())
-        return f"The means of the {count} of {metric} lie between {low} and {high}."
-    tests = pd.concat(pairs, ignore_index=True)
-    found = tests[tests["pvalue_holm"] < ALPHA / len(pairs)]
-    if found.empty:
-        return f"No two methods can be told apart in any of the {count} of {metric}."
-    widest = found.loc[found["mean"].abs().idxmax()]
-    return (
-        f"The methods differ in {found['name'].nunique()} of the {count} of {metric}, most in "
-        f"{widest['name']}, where {widest['contrast']} is {number(widest['mean'])} (Monte Carlo "
-        f"error {number(widest['mcse'], 2)})."
-    )
+    tabulate(section, f"{metric}-elements", means.reset_index(drop=True), caption)

@@ -1,0 +1,127 @@
+"""Paired differences between methods."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from _simdoe.description import Description
+from _simdoe.names import names
+
+from ..core.columns import Table
+from ..core.gaps import gap, worst_pvalue
+from ..core.groups import codes
+from ..core.inference import check_level, holm
+from ..core.means import Cells
+from ..core.paired import Paired
+
+
+def contrasts(table: Table, metric: str, *, keep: str | Iterable[str] = ()) -> pd.DataFrame:
+    """W_AB = metric_A − metric_B on each data set, for each pair of methods.
+
+    The result has a row for each data set: `point`, `replicate`, any `stream`, the factors, the
+    `keep` columns, and a column "A − B" for each pair, where A appears later in the table than B.
+    A difference is NaN where either method has no finite value. For a metric with a target, it is
+    the difference in distance from that. Without a `point` column, `keep` identifies the points.
+
+    >>> table = pd.DataFrame({"replicate": [0, 0, 1, 1], "method": ["ridge", "lasso"] * 2,
+    ...                       "mse": [1.0, 1.5, 2.0, 1.75]})
+    >>> contrasts(table, "mse")
+       replicate  lasso − ridge
+    0          0           0.50
+    1          1          -0.25
+    """
+    paired = Paired.of(table, metric, keep)
+    paired.require_pairs()
+    columns = [pd.Series(paired.contrast(a, b), name=name) for name, a, b in paired.pairs()]
+    wide = pd.concat([paired.datasets, *columns], axis=1)
+    if wide.columns.has_duplicates:
+        clash = wide.columns[wide.columns.duplicated()][0]
+        raise ValueError(f"Two columns would be named {clash!r}. Rename a method.")
+    said = Description.of(paired.datasets)
+    higher: dict[str, Any] = {
+        column.name: "higher" for column in columns if paired.better == "higher"
+    }
+    return replace(said, better=higher, estimands={}).on(wide)
+
+
+def pairwise(
+    table: Table,
+    metric: str,
+    *,
+    higher_is_better: bool | None = None,
+    level: float = 0.95,
+    margin: float = 0.0,
+    cluster: str | Iterable[str] | None = None,
+    fixed_design: bool | None = None,
+) -> pd.DataFrame:
+    """Compare each pair of methods on the data sets where both have a value.
+
+    Parameters
+    ----------
+    higher_is_better
+        By default, as the study declares; else lower is better.
+    margin
+        Test whether the mean differs from zero by more than this.
+    cluster
+        Columns whose values make one independent unit, in place of the design's own.
+    fixed_design
+        True asks about these very points, and False about ranges that they are a sample of.
+
+    Returns
+    -------
+    A row for each pair. `mean` is the mean over the points of each point's mean W_AB, with `mcse`,
+    `low` and `high`. `win_rate` is the share of data sets on which A is better, a tie counting
+    half. `better` names the winner if `pvalue_holm` is below 1 − `level` and the win `survives`
+    taking the missing values to be bad ones.
+
+    >>> table = pd.DataFrame({"replicate": [0, 0, 1, 1, 2, 2], "method": ["ridge", "lasso"] * 3,
+    ...                       "mse": [1.0, 1.5, 2.0, 2.6, 3.0, 3.4]})
+    >>> pairwise(table, "mse")[["contrast", "mean", "mcse", "win_rate", "better"]].round(3)
+            contrast  mean   mcse  win_rate better
+    0  lasso − ridge   0.5  0.058       0.0  ridge
+    """
+    check_level(level)
+    if not margin >= 0:
+        raise ValueError(f"margin must be 0 or more, in the metric's units, not {margin!r}.")
+    paired = Paired.of(table, metric, cluster, higher_is_better)
+    paired.require_pairs()
+    units = paired.units.asking(fixed=fixed_design)
+    if cluster is not None and not fixed_design:
+        units = replace(units, site=codes(paired.datasets, names(cluster)), sampled=True)
+    return compared(replace(paired, units=units), level, margin)
+
+
+def compared(paired: Paired, level: float, margin: float) -> pd.DataFrame:
+    """The table of `pairwise`."""
+    cells, rows = Cells(paired.units), []
+    for name, a, b in paired.pairs():
+        found, present = gap(paired, cells, a, b), pd.Series(paired.contrast(a, b)).dropna()
+        winner, loser = (b, a) if paired.sign * found.value[0] > 0 else (a, b)
+        # A rate that has a target is neither nearer nor farther on one data set.
+        judged = isinstance(paired.better, str) or not paired.rates
+        rows.append(
+            {
+                "contrast": name,
+                "method_a": paired.methods[a],
+                "method_b": paired.methods[b],
+                "datasets": len(present),
+                "dropped": len(paired.values) - len(present),
+                "points": found.points[0],
+                **{column: each[0] for column, each in found.columns(level).items()},
+                "median": present.median() if judged else np.nan,
+                "win_rate": (1 - paired.sign * np.sign(present).mean()) / 2 if judged else np.nan,
+                "tie_rate": (present == 0).mean(),
+                "pvalue": found.pvalue(found.value.clip(-margin, margin))[0],
+                "pvalue_holm": np.nan,
+                "survives": worst_pvalue(paired, cells, winner, loser)[0] < 1 - level,
+                "better": paired.methods[winner],
+                **paired.units.words(found.points[0]),
+            }
+        )
+    result = pd.DataFrame(rows)
+    result["pvalue_holm"] = holm(result["pvalue"].to_numpy())
+    decided = (result["pvalue_holm"] < 1 - level) & result["survives"]
+    return result.assign(better=result["better"].where(decided))

@@ -1,0 +1,251 @@
+"""Plots of means, differences and performance measures."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from _simdoe.figures import GREY, axes, color, legend, literal, marker
+from _simdoe.names import names, require
+from _simdoe.words import setting
+
+from ..core.columns import Table, TooLittleDataError, rows_of, table_of
+from ..core.drawing import key_above, method_order, named_rows
+from ..core.groups import codes, first_rows
+from ..core.points import Factors, factors_of
+from ..core.scales import scale_of
+from .measures import metric_means
+from .outcomes import outcomes
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_GROUPS = 40
+_MOST_LEVELS = 12
+_MOST_INTERVALS = 1000
+_LABELS = {
+    "bias": "Bias",
+    "empirical_se": "Empirical SE",
+    "relative_precision": "Gain in precision, %",
+    "model_se": "Model SE",
+    "model_se_error": "Error of the model SE, %",
+    "coverage": "Coverage",
+    "bias_eliminated_coverage": "Bias-eliminated coverage",
+    "size": "Size",
+    "power": "Power",
+}
+
+
+def _one_measure(measures: pd.DataFrame, measure: str) -> pd.DataFrame:
+    require(measures, ["method", "measure", "value"])
+    rows = measures[measures["measure"] == measure]
+    if rows.empty:
+        present = list(measures["measure"].unique())
+        raise ValueError(f"There is no measure {measure!r}. The measures are {present}.")
+    return rows
+
+
+def _ideal(measure: str, level: float) -> float | None:
+    if measure in ("coverage", "bias_eliminated_coverage"):
+        return level
+    if measure == "size":
+        return 1 - level
+    return 0 if measure in ("bias", "relative_precision", "model_se_error") else None
+
+
+def plot_pairwise(pairs: pd.DataFrame, *, ax: Axes | None = None) -> Axes:
+    """The table of `pairwise`: each mean difference with its interval, and the median."""
+    require(pairs, ["contrast", "mean", "low", "high", "median", "better"])
+    ax = named_rows(ax, pairs["contrast"])
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    rows, decided = np.arange(len(pairs)), pairs["better"].notna().to_numpy()
+    ax.hlines(rows, pairs["low"], pairs["high"], color=color(0))
+    handles: dict[object, object] = {}
+    for label, chosen, fill in (
+        ("mean, decided", decided, color(0)),
+        ("mean, undecided", ~decided, "white"),
+    ):
+        if chosen.any():
+            handles[label] = ax.plot(
+                pairs["mean"][chosen], rows[chosen], "o", color=color(0), mfc=fill
+            )[0]
+    handles["median"] = ax.plot(pairs["median"], rows, "|", color=color(1), ms=12, mew=1.5)[0]
+    ax.set_xlabel("Paired difference")
+    key_above(ax, handles)
+    return ax
+
+
+def plot_replicates(needed: pd.DataFrame, mcse: float, *, ax: Axes | None = None) -> Axes:
+    """The table of `replicates_needed`: the error that each number of replicates leaves."""
+    require(needed, ["name", "kind", "sd", "replicates"])
+    needed = needed[needed["sd"] > 0]
+    if needed.empty:
+        raise TooLittleDataError("Nothing varies in the pilot, so one replicate is enough.")
+    ax = axes(ax, (6.5, 3.6))
+    sizes = np.array([1, 3 * max(float(needed["replicates"].max()), 10)])
+    lines = [
+        ax.loglog(sizes, sd / np.sqrt(sizes), "-" if kind == "method" else "--", color=color(row))[
+            0
+        ]
+        for row, (sd, kind) in enumerate(zip(needed["sd"], needed["kind"], strict=True))
+    ]
+    ax.axhline(mcse, color=GREY, linewidth=0.8)
+    ax.set(xlabel="Replicates at each point", ylabel="Monte Carlo error")
+    labels = [f"{name}: {size:,}" for name, size in needed[["name", "replicates"]].to_numpy()]
+    legend(ax, lines, labels, loc="upper left", bbox_to_anchor=(1, 1), fontsize="small")
+    return ax
+
+
+def plot_performance(
+    measures: pd.DataFrame, measure: str, *, level: float = 0.95, ax: Axes | None = None
+) -> Axes:
+    """One measure of `performance` or `metric_means`, with its Monte Carlo intervals.
+
+    A line marks the ideal value, which for coverage is `level`.
+    """
+    rows = _one_measure(measures, measure)
+    by = list(rows.columns[: rows.columns.get_loc("method")])
+    group = codes(rows, by or ["method"])
+    if group.max() >= _MOST_GROUPS:
+        raise TooLittleDataError(
+            f"{group.max() + 1} groups are too many to list. Use plot_nested_loop, or fewer "
+            "columns in by."
+        )
+    keys = rows.iloc[first_rows(group)]
+    labels = [setting(key) for key in keys[by].to_dict("records")]
+    ax = named_rows(ax, labels if by else keys["method"])
+    if (ideal := _ideal(measure, level)) is not None:
+        ax.axvline(ideal, color=GREY, linewidth=0.8)
+    methods = method_order(measures, measures["method"])
+    handles: dict[object, object] = {}
+    for method, index in methods.items():
+        if (chosen := (rows["method"] == method).to_numpy()).any():
+            places = group[chosen] + bool(by) * 0.7 * ((index + 0.5) / len(methods) - 0.5)
+            ax.hlines(places, rows["low"][chosen], rows["high"][chosen], color=color(index))
+            (handles[method],) = ax.plot(
+                rows["value"][chosen], places, marker(index), color=color(index), ms=4
+            )
+    if by:
+        key_above(ax, handles, 4)
+    ax.set_xlabel(literal(_LABELS.get(measure, measure)))
+    return ax
+
+
+def plot_nested_loop(
+    table: Table,
+    value: str,
+    factors: Factors = None,
+    *,
+    level: float = 0.95,
+    ax: Axes | None = None,
+) -> Axes:
+    """Every point of a factorial in one line for each method, the first factor changing slowest.
+
+    `value` is a metric of a long table, or a measure of `performance(..., by=factors)`. The grey
+    steps underneath show each factor's level.
+    """
+    table = table_of(table)
+    if "measure" in table and "mcse" in table:
+        # A factor that is named like one of the measures' own columns got an underscore there.
+        factors = names(factors)
+        columns = [f"{name}_" if f"{name}_" in table else name for name in factors]
+        table = _one_measure(table, value)
+        require(table, columns)
+        if table.duplicated([*columns, "method"]).any():
+            raise ValueError("Name every column that the measures are grouped by as a factor.")
+    else:
+        factors = factors_of(table, factors)
+        table = metric_means(table, value, by=factors)
+        columns = list(table.columns[: len(factors)])
+    table = table.dropna(subset=columns)
+    design = table[columns].set_axis(factors, axis=1)
+    scales = [scale for name in factors if len((scale := scale_of(design, name)).levels) > 1]
+    if not scales or max(len(scale.levels) for scale in scales) > _MOST_LEVELS:
+        raise TooLittleDataError(
+            f"A nested-loop plot needs a factorial design, with 2 to {_MOST_LEVELS} levels of "
+            "each factor."
+        )
+    levels = np.column_stack([scale.codes(design[scale.name]) for scale in scales])
+    loops, place = np.unique(levels, axis=0, return_inverse=True)
+    edges = np.arange(len(loops) + 1)
+
+    ax = axes(ax, (8.0, 3.2 + 0.4 * len(scales)))
+    handles: dict[object, object] = {}
+    for method, index in method_order(table, table["method"]).items():
+        if (chosen := (table["method"] == method).to_numpy()).any():
+            heights = np.full(len(loops), np.nan)
+            heights[place[chosen]] = table["value"][chosen]
+            handles[method] = _steps(ax, edges, heights, color=color(index), linewidth=1.2)
+    if (ideal := _ideal(value, level)) is not None:
+        ax.axhline(ideal, color=GREY, linewidth=0.8)
+    bottom, top = ax.get_ylim()
+    ticks = [tick for tick in ax.get_yticks() if bottom <= tick <= top]
+    band = 0.16 * (top - bottom)
+    for index, scale in enumerate(scales):
+        floor = bottom - band * (index + 1)
+        heights = floor + 0.4 * band * loops[:, index] / (len(scale.levels) - 1)
+        _steps(ax, edges, heights, color=GREY, linewidth=0.8)
+        named = literal(f" {scale.name}: {', '.join(scale.labels)}")
+        ax.text(0, floor + 0.5 * band, named, size="small")
+    ax.set(yticks=ticks, xticks=[], xlim=(0, len(loops)), xlabel=f"{len(loops):,} design points")
+    ax.set(
+        ylim=(bottom - band * (len(scales) + 0.2), top), ylabel=literal(_LABELS.get(value, value))
+    )
+    key_above(ax, handles, 4)
+    return ax
+
+
+def _steps(ax: Axes, edges: np.ndarray, heights: np.ndarray, **style: Any) -> object:
+    return ax.plot(np.repeat(edges, 2)[1:-1], np.repeat(heights, 2), **style)[0]
+
+
+def plot_zip(
+    table: Table,
+    estimate: str | None = None,
+    *,
+    method: str | None = None,
+    level: float = 0.95,
+    ax: Axes | None = None,
+    **columns: Any,
+) -> Axes:
+    """One method's intervals around the truth, ranked by how nearly each misses it.
+
+    `estimate` and the other columns are those of `performance`. With correct coverage, the
+    shade changes at the dashed line. Past 1,000 intervals, evenly spaced ranks are drawn; the
+    coverage printed is that of all.
+    """
+    table = table_of(table)
+    require(table, "method")
+    if method is None and len(methods := list(table["method"].unique())) > 1:
+        raise ValueError(f"Choose one of the methods {methods} with method=.")
+    table = table if method is None else rows_of(table, method)
+    fits = outcomes(table, estimate, level=level, **columns)
+    if "covers" not in fits:
+        raise ValueError("A zip plot needs a truth, and se or interval.")
+    coverage = metric_means(table.assign(covers_=fits["covers"].to_numpy()), "covers_").iloc[0]
+    fits = fits.dropna(subset="covers")
+    low, high = fits["low"].to_numpy(), fits["high"].to_numpy()
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # The truth's distance from the middle in half-widths, which is over 1 for a miss.
+        offset = np.abs(low + high) / (high - low)
+    order = np.lexsort((np.nan_to_num(offset), -fits["covers"]))
+    ranks = np.linspace(0, len(order) - 1, min(len(order), _MOST_INTERVALS)).round().astype(int)
+    ends, centiles = np.array([low, high])[:, order[ranks]], 100 * (ranks + 0.5) / len(order)
+    reach = 1.05 * np.abs(ends[np.isfinite(ends)]).max(initial=0) or 1.0
+    ends, covers = ends.clip(-reach, reach), fits["covers"].to_numpy()[order[ranks]] == 1
+
+    ax, handles = axes(ax, (4.2, 4.4)), {}
+    for label, chosen, shade in (("covers", covers, "#BBBBBB"), ("misses", ~covers, "black")):
+        ax.hlines(
+            centiles[chosen], *ends[:, chosen], color=shade, lw=np.clip(250 / len(ranks), 0.4, 2)
+        )
+        (handles[label],) = ax.plot([], [], color=shade)
+    ax.axvline(0, color="black", linewidth=0.8)
+    handles[f"{100 * level:g}%"] = ax.axhline(100 * level, color="black", ls="--", lw=0.8)
+    ax.set(xlabel="Interval less the truth", ylabel="Centile of nearness to a miss", ylim=(0, 100))
+    title = f"{coverage['method']}: covers {coverage['value']:.1%} (MCSE {coverage['mcse']:.1%})"
+    ax.set_title(literal(title), loc="left", size="medium", pad=18)
+    key_above(ax, handles)
+    return ax

@@ -1,0 +1,71 @@
+"""A user's table and its columns, and the error for data that can't answer a question."""
+
+from collections.abc import Hashable
+from typing import Protocol, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from _simdoe.names import require
+
+from .groups import Codes, Floats
+
+
+class TooLittleDataError(ValueError):
+    """The input is sound, but these data can't answer the question. The message says why."""
+
+
+class HasTable(Protocol):
+    @property
+    def table(self) -> pd.DataFrame: ...
+
+
+Table: TypeAlias = pd.DataFrame | HasTable
+
+
+def table_of(results: Table) -> pd.DataFrame:
+    """A DataFrame itself, or the table of some `Results`."""
+    table = results if isinstance(results, pd.DataFrame) else getattr(results, "table", None)
+    if not isinstance(table, pd.DataFrame):
+        raise ValueError(f"A {type(results).__name__} is no results table, and has no .table.")
+    if table.empty:
+        raise TooLittleDataError("The table has no rows.")
+    return table
+
+
+def extended(table: pd.DataFrame, column: str) -> Floats:
+    """A column as floats, which may be infinite; text is refused."""
+    require(table, column)
+    try:
+        return table[column].to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"Column {column!r} must hold one number in each row: {error}") from None
+
+
+def numbers(table: pd.DataFrame, column: str) -> Floats:
+    """A column as floats, with NaN where it is missing or infinite."""
+    values = extended(table, column)
+    return np.where(np.isinf(values), np.nan, values)
+
+
+def method_codes(table: pd.DataFrame) -> tuple[Codes, list[Hashable]]:
+    """Each row's method as a number, and the methods in order of first appearance."""
+    require(table, "method")
+    numbered, methods = pd.factorize(table["method"])
+    if (numbered < 0).any():
+        row = table.index[numbered.argmin()]
+        raise ValueError(f"Row {row} names no method. Fill it in, or drop the row.")
+    return numbered, list(methods)
+
+
+def has_several_methods(table: pd.DataFrame) -> bool:
+    return "method" in table and table["method"].nunique() > 1
+
+
+def rows_of(table: pd.DataFrame, *methods: Hashable) -> pd.DataFrame:
+    """The rows of some methods, each of which must have some."""
+    present = method_codes(table)[1]
+    for method in methods:
+        if method not in present:
+            raise ValueError(f"There is no method {method!r}. The methods are {present}.")
+    return table[table["method"].isin(methods)]

@@ -1,0 +1,46 @@
+"""Levels, and p-values: by permutation, and adjusted for their number."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from .groups import Floats
+
+
+def check_level(level: float) -> None:
+    """Refuse a confidence level that is no probability."""
+    if not 0 < level < 1:
+        raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+
+
+def critical(level: float, df: Any = np.inf) -> Any:
+    """The multiple of its standard error that a t or normal interval reaches to either side."""
+    return special.stdtrit(df, (1 + level) / 2)
+
+
+def permutation_pvalue(observed: float, batches: Iterable[Floats], enough: float = np.inf) -> float:
+    """(1 + the permuted statistics that reach the observed one) / (1 + their number).
+
+    Drawing stops once `enough` of them reach it (Besag and Clifford, 1991).
+    """
+    drawn = reached = 0
+    for batch in batches:
+        hits = np.flatnonzero(batch >= observed)
+        if reached + len(hits) >= enough:
+            return enough / (drawn + int(hits[int(enough) - reached - 1]) + 1)
+        drawn, reached = drawn + len(batch), reached + len(hits)
+    return (1 + reached) / (1 + drawn)
+
+
+def holm(pvalues: Floats) -> Floats:
+    """Holm's adjustment, over the tests that could be made.
+
+    statsmodels' version runs the garbage collector at each call, which is too slow for a loop.
+    """
+    order = np.argsort(pvalues)  # NaN sorts last
+    tests_left = np.sum(~np.isnan(pvalues)) - np.arange(len(pvalues))
+    adjusted = np.empty(len(pvalues))
+    adjusted[order] = np.minimum(np.maximum.accumulate(tests_left * pvalues[order]), 1)
+    return adjusted

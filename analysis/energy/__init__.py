@@ -1,0 +1,1 @@
+"""Energy statistics: DISCO and distance correlation."""

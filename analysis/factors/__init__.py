@@ -1,0 +1,1 @@
+"""Which factors matter: effects, ANOVA and Sobol indices."""

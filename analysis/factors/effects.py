@@ -1,0 +1,129 @@
+"""The mean response in bins of one factor or of two."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from _simdoe.names import names, require
+
+from ..core.columns import Table, TooLittleDataError
+from ..core.groups import Codes, crossed, first_rows
+from ..core.inference import check_level
+from ..core.points import Factors, Method, Points, design_points
+from ..core.scales import Scale, bin_factor, scale_of
+
+
+def main_effects(
+    table: Table,
+    response: str,
+    factors: Factors = None,
+    *,
+    method: Method = None,
+    bins: int = 10,
+    log: str | Iterable[str] | None = None,
+    level: float = 0.95,
+) -> pd.DataFrame:
+    """The mean response in equal-width bins of each factor, with its interval and quartiles.
+
+    A factor with at most `bins` values gets a bin for each. `log` names the factors to bin on a
+    log scale, in place of the design's own scales. Of fixed scenarios, those are used that differ
+    in the factor alone and between them take all of its values, if there are any.
+
+    >>> table = pd.DataFrame({"n": [10, 10, 20, 20], "mse": [3.0, 5.0, 1.0, 2.0]})
+    >>> main_effects(table, "mse", ["n"])[["factor", "label", "mean", "se"]]
+      factor label  mean   se
+    0      n    10   4.0  1.0
+    1      n    20   1.5  0.5
+    """
+    check_level(level)
+    every = design_points(table, response, factors, method)
+    require(every.factors, names(log))
+    frames = []
+    for scale in every.scales:
+        name, points = scale.name, _comparable(every, scale)
+        if log is not None:
+            scale = scale_of(every.factors, name, log=name in names(log))
+        which, described = bin_factor(scale, points.factors[name], bins)
+        quartiles = (
+            pd.Series(points.values).groupby(which[points.index]).quantile([0.25, 0.5, 0.75])
+        )
+        frame = described.assign(**_cell_means(points, which, len(described), level)).join(
+            quartiles.unstack().set_axis(["q25", "median", "q75"], axis=1)
+        )
+        frames.append(
+            labelled(frame.reset_index(names="bin"), response=points.response, factor=name)
+        )
+    return every.noted(pd.concat(frames, ignore_index=True))
+
+
+def interaction_effects(
+    table: Table,
+    response: str,
+    factors: Factors = None,
+    *,
+    method: Method = None,
+    pair: Sequence[str] | None = None,
+    bins: int = 10,
+    lines: int = 3,
+    level: float = 0.95,
+) -> pd.DataFrame:
+    """The mean response over `bins` of one factor, for each of a few ranges of another.
+
+    `pair` is (x, y), by default the first two factors that vary. y is cut into `lines` ranges,
+    unless it has six values or fewer. Lines that are not parallel show an interaction.
+
+    >>> table = pd.DataFrame({"a": [0, 0, 1, 1], "b": [0, 1, 0, 1], "y": [0.0, 0.0, 0.0, 5.0]})
+    >>> interaction_effects(table, "y", ["a", "b"])["mean"].tolist()
+    [0.0, 0.0, 0.0, 5.0]
+    """
+    check_level(level)
+    points = design_points(table, response, factors, method)
+    x, y = pair_of(points, pair)
+    which, cells = grid_of(points, [(x, bins), (y, max(lines, 6) if len(y.levels) <= 6 else lines)])
+    return points.noted(cells.assign(**_cell_means(points, which, len(cells), level)))
+
+
+def pair_of(points: Points, pair: Sequence[str] | None) -> list[Scale]:
+    """The scales of the two factors named, or of the first two that vary."""
+    varying = {scale.name: scale for scale in points.scales}
+    if len(varying) < 2:
+        raise TooLittleDataError(
+            f"This needs two factors that vary, and only {list(varying)} does."
+        )
+    pair = list(varying)[:2] if pair is None else names(pair)
+    if len(pair) != 2 or not set(pair) <= set(varying):
+        raise ValueError(
+            f"pair must name two of the factors that vary, {list(varying)}, not {pair}."
+        )
+    return [varying[name] for name in pair]
+
+
+def grid_of(points: Points, bins: list[tuple[Scale, int]]) -> tuple[Codes, pd.DataFrame]:
+    """Each point's cell, and a row for each pair of bins of two factors, the second fastest."""
+    which, axes = [], []
+    for prefix, (scale, count) in zip(("x_", "y_"), bins, strict=True):
+        codes, described = bin_factor(scale, points.factors[scale.name], count)
+        which.append(codes)
+        axes.append(
+            labelled(described.reset_index(names="bin"), factor=scale.name).add_prefix(prefix)
+        )
+    cells = labelled(axes[0].merge(axes[1], how="cross"), response=points.response)
+    return which[0] * len(axes[1]) + which[1], cells
+
+
+def labelled(frame: pd.DataFrame, **labels: str) -> pd.DataFrame:
+    return frame.assign(**labels)[[*labels, *frame.columns]]
+
+
+def _comparable(points: Points, scale: Scale) -> Points:
+    """In a list of scenarios, the mean at a level would mix in the other factors' effects."""
+    line = points.lines([scale.name])
+    levels = np.bincount(line[first_rows(crossed(line, scale.codes(points.factors[scale.name])))])
+    whole = (levels == len(scale.levels))[line]
+    return points.take(whole[points.index])[0] if points.fixed and whole.any() else points
+
+
+def _cell_means(points: Points, cell: Codes, size: int, level: float) -> dict[str, np.ndarray]:
+    found = points.cells(cell, size).summary(points.values)
+    return {"points": found.points, "rows": found.count, **found.columns(level, error="se")}

@@ -1,0 +1,137 @@
+"""An ANOVA meta-model of a response: main effects and two-way interactions, with ω²."""
+
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from _simdoe.words import listing
+
+from ..core.columns import Table
+from ..core.inference import holm
+from ..core.points import Factors, Method, Points, all_points
+from .terms import Terms, Tests
+
+
+def anova(
+    table: Table,
+    response: str,
+    factors: Factors = None,
+    *,
+    method: Method = None,
+    interactions: bool = True,
+) -> pd.DataFrame:
+    """Test each factor and each pair, and give its share of the response's variance.
+
+    Returns
+    -------
+    A row for each term, tested given all the others, and a last one for the residual. `omega2` is
+    (SS_term − its expectation without the term) / (SS_total + MS_residual), clipped at 0. Factors
+    that the design ties together have no shares of their own: `linked` names the row that has
+    their joint one. `range` is how far a term moves the mean, and `trend` its correlation with a
+    straight line, whose test is `pvalue_trend`. A term `survives` unless the values that are
+    missing could have made it.
+
+    >>> table = pd.DataFrame({"n": [1, 1, 1, 2, 2, 2], "y": [1.0, 2.0, 3.0, 5.0, 6.0, 7.0]})
+    >>> anova(table, "y", ["n"])[["term", "df", "sum_sq", "statistic", "omega2"]].round(3)
+           term  df  sum_sq  statistic  omega2
+    0         n   1    24.0       24.0   0.793
+    1  residual   4     4.0        NaN   0.207
+    """
+    every = all_points(table, response, factors, method)
+    points = every.complete()
+    points.require_variation()
+    if not points.units.replicated:
+        points.require_groups()
+    model = Terms(points, interactions=interactions)
+    terms = tested(model, points)
+    terms["pvalue_holm"] = holm(terms["pvalue"].to_numpy())
+    terms["survives"] = ~terms["term"].isin(_doubtful(every, interactions))
+    return points.noted(_with_shares(terms, points, model))
+
+
+def tested(model: Terms, points: Points) -> pd.DataFrame:
+    """A row for each of the model's terms, on these points' response."""
+    tests, rows = Tests(model, points), []
+    groups = {at: group for group in model.linked for at in group}
+    for term in model.terms:
+        squares, expected, pvalue = tests.of(term.directions, term.direct)
+        named, group = [model.names[at] for at in term.factors], groups.get(term.factors[0], ())
+        along = tests.means @ term.directions
+        row: dict[str, Any] = {
+            "term": listing(named, 50) if term.joint else " × ".join(map(str, named)),
+            "order": 1 if term.joint else len(named),
+            "factor": None if term.joint else named[0],
+            "other": named[1] if len(named) == 2 and not term.joint else None,
+            "linked": listing((model.names[at] for at in group), 50)
+            if set(term.factors) <= set(group)
+            else None,
+            "df": term.directions.shape[1],
+            "sum_sq": points.counts.mean() * squares,
+            "statistic": squares / expected,
+            "pvalue": pvalue,
+            "range": np.ptp(term.directions @ along),
+            "trend": np.nan,
+            "pvalue_trend": np.nan,
+        }
+        if len(named) == 1 and not model.scales[term.factors[0]].categorical:
+            row["trend"] = along[0] / (np.sqrt(squares) or 1.0)
+            row["pvalue_trend"] = tests.of(term.directions[:, :1], term.direct)[2]
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def leading_factors(terms: pd.DataFrame) -> list[str]:
+    """The factors of an `anova`, by how much more than chance each explains alone.
+
+    >>> table = pd.DataFrame({"a": [0, 0, 1, 1] * 2, "b": [0, 1] * 4})
+    >>> table["y"] = [0, 5, 1, 6, 1, 6, 2, 8]
+    >>> leading_factors(anova(table, "y", ["a", "b"]))
+    ['b', 'a']
+    """
+    main = terms[(terms["order"] == 1) & terms["factor"].notna()]
+    return main["factor"].iloc[np.argsort(-_excess(main), kind="stable")].tolist()
+
+
+def _excess(terms: pd.DataFrame) -> pd.Series:
+    return terms["sum_sq"] * (1 - 1 / terms["statistic"].clip(lower=1))
+
+
+def _doubtful(every: Points, interactions: bool) -> set[str]:
+    """The terms that missingness depends on, and that some value in the gaps would remove."""
+    if not (missing := np.isnan(every.values)).any():
+        return set()
+    model = Terms(every, interactions=interactions)
+
+    def found(values: Any) -> pd.Series:
+        terms = tested(model, replace(every, values=values))
+        return terms["term"][np.fmin(terms["pvalue"], terms["pvalue_trend"]) < 0.05]
+
+    filled = cache(lambda value: found(np.where(missing, value, every.values)))
+    start = every.by_point(np.where(missing, 0, every.values))
+    ends, doubtful = (np.nanmin(every.values), np.nanmax(every.values)), set()
+    for at, name in found(1.0 * missing).items():
+        # An effect is linear in the value that fills the gaps, so least squares finds its least.
+        directions = model.terms[at].directions
+        effect, slope = start @ directions, every.by_point(1.0 * missing) @ directions
+        if at not in filled(float(np.clip(-effect @ slope / (slope @ slope), *ends))):
+            doubtful.add(name)
+    return doubtful
+
+
+def _with_shares(terms: pd.DataFrame, points: Points, model: Terms) -> pd.DataFrame:
+    """Add ω², and a last row for all that the terms leave."""
+    within = np.sum((points.values - points.means[points.index]) ** 2)
+    total = within + points.counts.mean() * len(points) * points.means.var()
+    own = terms["linked"].isna() | terms["factor"].isna()
+    left = max(total - terms["sum_sq"][own].sum(), within)
+    if model.blocks:
+        left = within + points.counts.mean() * np.sum(model.residuals(points.means) ** 2)
+    df = max(len(points.values) - 1 - terms["df"][own].sum(), 1)
+    error = within / (len(points.values) - len(points)) if points.fixed else left / df
+    terms["omega2"] = (_excess(terms) / (total + error)).clip(upper=1).where(own)
+    rest = {"term": "residual", "order": 0, "df": df, "sum_sq": left, "survives": True}
+    rest["omega2"] = min((left + (len(points.values) - df) * error) / (total + error), 1)
+    return pd.concat([terms, pd.DataFrame([rest])], ignore_index=True)

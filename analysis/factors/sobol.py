@@ -1,0 +1,150 @@
+"""Sobol indices from a cross-validated surrogate, with the noise kept apart."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..core.columns import Table, TooLittleDataError
+from ..core.inference import check_level
+from ..core.points import Factors, Method, Points, design_points
+from ..surrogate.fitting import fit_surrogate
+from .partial_variances import PartialVariances, partial_variances
+from .sobol_checks import boosting_gain, require_independence
+
+MIN_R2 = 0.3  # where no replicates measure the noise
+# Of the variance that the factors cause: what the surrogate must predict on held-out data, and
+# what may be left that no factor can be credited with.
+MIN_PREDICTED = 0.6
+MAX_UNASSIGNED = 0.2
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """Sobol indices, as shares of the variance that the factors cause, and the fit behind them.
+
+    `r2`, `missed_share` and `noise_share` split the response's whole variance: what the surrogate
+    predicts on held-out data, what the factors cause but it misses, and the rest. Unless
+    `noise_measured`, that rest may include detail too fine for the design to show.
+    """
+
+    response: str
+    indices: pd.DataFrame
+    r2: float
+    missed_share: float
+    noise_share: float
+    noise_measured: bool
+    fit: pd.DataFrame
+
+    @property
+    def text(self) -> str:
+        """The fit and the noise, in a sentence."""
+        rest = (
+            "is simulation noise, measured from the replicates"
+            if self.noise_measured
+            else "is simulation noise or finer detail, which only replicates could tell apart"
+        )
+        return (
+            f"The surrogate predicts {self.r2:.0%} of the variance of {self.response} on held-out "
+            f"data, and {self.noise_share:.0%} {rest}. The indices leave that part out."
+        )
+
+    def __str__(self) -> str:
+        return f"{self.indices.round(3)}\n{self.text}"
+
+
+def sensitivity(
+    table: Table,
+    response: str,
+    factors: Factors = None,
+    *,
+    method: Method = None,
+    level: float = 0.95,
+    rng: int | np.random.Generator | None = None,
+) -> Sensitivity:
+    """First-order and total Sobol indices of the mean response f(x) = E[response | x].
+
+    The first-order index of x_j is Var E[f | x_j] / Var f; its total index adds all of its
+    interactions. The variances are sums of squared coefficients of a sparse polynomial surrogate,
+    corrected by its held-out residuals so that noise adds nothing to them. The intervals allow for
+    sampling error and for what the surrogate misses.
+
+    Raises `TooLittleDataError` if the factors are dependent or the surrogate is poor.
+
+    >>> table = pd.DataFrame(np.random.default_rng(0).random((500, 2)), columns=["a", "b"])
+    >>> table["y"] = 2 * table["a"] + table["b"]
+    >>> sensitivity(table, "y", ["a", "b"], rng=0).indices["total"].round(1).to_dict()
+    {'a': 0.8, 'b': 0.2}
+    """
+    check_level(level)
+    points = design_points(table, response, factors, method).as_surface()
+    points.require_variation()
+    points.require_groups()
+    generator = np.random.default_rng(rng)
+    surrogate = fit_surrogate(points, generator)
+    require_independence(surrogate)
+    held_out = surrogate.held_out
+    residuals = points.values - held_out
+    variance = points.by_point((points.values - points.means.mean()) ** 2).mean()
+    error = points.by_point(residuals**2).mean()
+    partial = partial_variances(surrogate, residuals)
+    if points.units.replicated:
+        missed = error - points.variances.mean()
+    else:
+        missed = boosting_gain(surrogate, residuals, generator)
+    predicted, signal = variance - error, partial.values[-1]
+    missed = np.clip(max(missed, partial.recovered), 0, error)
+    unassigned = max(missed - partial.recovered, 0)
+    r2 = float(predicted / variance)
+
+    evident = signal > 2 * points.cells().mean(partial.influence[:, -1]).error[0]
+    poor = (
+        f"The surrogate is too poor for Sobol indices: it predicts {max(r2, 0):.0%} of the "
+        f"variance of {response!r} on held-out data"
+    )
+    if not evident or (r2 < MIN_R2 and not points.units.replicated):
+        raise TooLittleDataError(
+            f"{poor}. The factors may matter little beside the noise, or act too irregularly. "
+            "Run more points or replicates."
+        )
+    caused = predicted + missed
+    if predicted < MIN_PREDICTED * caused or unassigned > MAX_UNASSIGNED * caused:
+        raise TooLittleDataError(
+            f"{poor}, of the {caused / variance:.0%} that the factors cause. Run more points or "
+            "replicates, or transform a skewed response."
+        )
+    indices = _indices(points, partial, unassigned, level)
+    indices.index = pd.Index([basis.scale.name for basis in surrogate.bases])
+    return Sensitivity(
+        response=points.response,
+        indices=points.noted(
+            indices.reindex(points.factors.columns.rename("factor"), fill_value=0.0)
+        ),
+        r2=r2,
+        missed_share=float(missed / variance),
+        noise_share=float((error - missed) / variance),
+        noise_measured=points.units.replicated,
+        fit=pd.DataFrame({"observed": points.means, "predicted": points.by_point(held_out)}),
+    )
+
+
+def _indices(
+    points: Points, partial: PartialVariances, unassigned: float, level: float
+) -> pd.DataFrame:
+    parts, signal = partial.values[:-1], partial.values[-1]
+    shares = parts / signal
+    influence = (partial.influence[:, :-1] - partial.influence[:, -1:] * shares) / signal
+    cells = points.cells()
+    bounds = [cells.mean(column).interval(level)[:, 0] for column in influence.T]
+    half = np.ptp(bounds, axis=1) / 2
+    if not points.on_grid:
+        half += 2 / len(points)  # a sample shows the ends of the ranges only this closely
+    # What the variances lack may belong to this share, which raises it, or to the others.
+    own = partial.lacking[:-1] + unassigned
+    others = np.maximum(partial.lacking[-1] - partial.lacking[:-1], 0) + unassigned
+    low = np.minimum(parts / (signal + others), 1) - half
+    high = np.maximum((parts + own) / (signal + own), 0) + half
+    estimates = np.clip([shares, np.minimum(low, shares), np.maximum(high, shares)], 0, 1)
+    first, total = np.split(estimates, 2, axis=1)
+    names = [f"{index}{end}" for index in ("first_order", "total") for end in ("", "_low", "_high")]
+    return pd.DataFrame(np.vstack([first, np.maximum(first, total)]).T, columns=names)

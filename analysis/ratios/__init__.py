@@ -1,0 +1,1 @@
+"""Whether a ratio can stand in for its parts."""

@@ -1,0 +1,1 @@
+"""Whether another design would have said the same."""

@@ -1,0 +1,236 @@
+"""Would another design have said the same? Conclusions drawn again from parts of a run."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from _simdoe.description import Description
+from _simdoe.names import names, require
+from _simdoe.words import number
+from _simdoe.words import setting as in_words
+
+from ..core.columns import Table, TooLittleDataError, table_of
+from ..core.groups import Codes, Mask, codes, first_rows, ranks_within
+from ..core.inference import check_level
+from ..core.means import Cells
+from ..core.paired import Paired
+from ..core.points import Factors
+from ..core.scales import halves
+from ..ratios.equivalence import ratio_test, ratio_verdict
+from ..ratios.settings import block_codes
+from ..winners.contest import Leaders
+from .conclusions import Conclusions, leaders, ranking, verdicts
+
+# A conclusion is fragile if some scenario repeats it in fewer than this share of its draws.
+FIRM = 0.8
+_SHARES = {"half": 0.5, "a quarter": 0.25}
+
+
+@dataclass(frozen=True, eq=False)
+class Robustness:
+    """How each conclusion fares under each scenario.
+
+    `scenarios` has the share of draws that repeat a conclusion (`agreement`), and the commonest
+    other outcome (`instead`). `conclusions` sums that up, and `fragile` puts it in sentences.
+    """
+
+    conclusions: pd.DataFrame
+    scenarios: pd.DataFrame
+    fragile: list[str]
+
+
+def design_sensitivity(
+    table: Table,
+    metric: str,
+    factors: Factors = None,
+    *,
+    higher_is_better: bool | None = None,
+    margins: Iterable[float] | None = None,
+    fixed_design: bool | None = None,
+    level: float = 0.95,
+    draws: int = 20,
+    rng: int | np.random.Generator | None = None,
+) -> Robustness:
+    """Do the ranking, the pairwise verdicts and the leading factors hold under another design?
+
+    The scenarios are `draws` random halves and quarters of the sampled points and of the
+    replicates; each factor's `halves`; any fixed scenario where another method is best; and a win
+    having to exceed each of `margins`, by default 1% of the metric's mean size.
+
+    >>> x = np.linspace(0, 1, 100)
+    >>> table = pd.DataFrame({"point": np.tile(np.arange(100), 2), "x": np.tile(x, 2),
+    ...     "method": np.repeat(["old", "new"], 100), "loss": np.append(1 + 0 * x, 1.4 - x)})
+    >>> design_sensitivity(table, "loss", "x", rng=1).conclusions.loc[1, "conclusion"]
+    'new beats old'
+    """
+    check_level(level)
+    generator = _generator(draws, rng)
+    factors = Description.of(table_of(table)).factors if factors is None else names(factors)
+    paired = Paired.of(table, metric, factors, higher_is_better).with_values()
+    paired = paired.take(paired.datasets[factors].notna().all(axis=1).to_numpy())
+    if not paired.values.size:
+        raise TooLittleDataError(f"Column {metric!r} has no values.")
+    paired = replace(paired, units=paired.units.asking(fixed=fixed_design))
+    units, varying = paired.units, [name for name in factors if paired.datasets[name].nunique() > 1]
+    if margins is None:
+        margins = [0.01 * np.nanmean(np.abs(paired.values))]
+    margins = list(margins)
+    if not all(margin >= 0 for margin in margins):
+        raise ValueError(f"margins must be 0 or more, in the metric's units, not {margins}.")
+
+    def conclude(rows: Any) -> Conclusions:
+        part = paired.take(rows)
+        found = ranking(part) | verdicts(part, level)
+        # A factor that is held constant can't lead, which says nothing about the conclusion.
+        if len(varying) > 1 and (part.datasets[varying].nunique() > 1).all():
+            found |= leaders(part, metric, varying, level)
+        return found
+
+    if not (full := conclude(slice(None))):
+        raise TooLittleDataError(
+            "With one method and no two factors, there is no conclusion to test."
+        )
+    sampled = 0 * units.site if units.fixed else pd.factorize(units.site)[0]
+    parts = [
+        *_random_parts("points", sampled, 3, draws, generator),
+        *_random_parts(
+            "replicates", ranks_within(units.point, units.replicate), 2, draws, generator
+        ),
+        *_narrowed(paired.datasets, varying),
+        *_upsets(paired, varying, level),
+    ]
+    trials = [(scenario, conclude(rows)) for scenario, rows in parts]
+    trials += [
+        (f"a margin of {number(m, 2)}", verdicts(paired, level, m)) for m in margins if m > 0
+    ]
+    return _compare(full, trials)
+
+
+def ratio_sensitivity(
+    table: Table,
+    responses: str | Iterable[str],
+    *,
+    setting: str | Iterable[str],
+    blocks: str | Iterable[str] | None = None,
+    factors: str | Iterable[str] = (),
+    margin: float = 0.01,
+    draws: int = 10,
+    rng: int | np.random.Generator | None = None,
+) -> Robustness:
+    """Do the verdicts of `ratio_test` hold under another design?
+
+    The scenarios are random halves and quarters of the blocks, or else of each setting's rows;
+    the first or the last setting left out; each of `factors` narrowed; and half and twice the
+    margin.
+
+    >>> noise = np.random.default_rng(1).normal(size=400)
+    >>> table = pd.DataFrame({"size": np.arange(400) % 2, "y": noise + 3 * (np.arange(400) % 2)})
+    >>> ratio_sensitivity(table, "y", setting="size", draws=2, rng=1).fragile
+    []
+    """
+    generator = _generator(draws, rng)
+    table, responses, factors = table_of(table), names(responses), names(factors)
+    require(table, factors)
+
+    def conclude(rows: pd.DataFrame, margin: float, rng: Any) -> Conclusions:
+        tests = ratio_test(rows, responses, setting=setting, blocks=blocks, margin=margin, rng=rng)
+        verdicts = dict(zip(tests["response"], tests["verdict"], strict=True))
+        found = {("response", str(name)): f"{name}: {verdicts[name]}" for name in responses}
+        if len(responses) > 1:
+            found["ratio", "all responses"] = f"all responses: {ratio_verdict(tests)}"
+        return found
+
+    # The whole table gets the caller's seed, and so the verdicts that ratio_test gives for it.
+    full = conclude(table, margin, rng)
+    settings = codes(table, names(setting))
+    units, _ = block_codes(table, blocks, settings, responses)
+    noun = "replicates" if units is None else "blocks"
+    if units is None:
+        units = ranks_within(settings, np.arange(len(table)))
+    parts = [
+        *_random_parts(noun, units, 2, draws, generator),
+        *_narrowed(table, factors),
+    ]
+    if settings.max() >= 2:
+        parts.append(("the first setting left out", settings > 0))
+        parts.append(("the last setting left out", settings < settings.max()))
+    trials = [
+        (scenario, _attempt(conclude, table[rows], margin, generator)) for scenario, rows in parts
+    ]
+    others = [other for other in (margin / 2, margin * 2) if other < 1]
+    trials += [(f"a margin of {number(other, 2)}", conclude(table, other, rng)) for other in others]
+    return _compare(full, trials)
+
+
+def _attempt(conclude: Callable[..., Conclusions], *arguments: Any) -> Conclusions:
+    try:
+        return conclude(*arguments)
+    except TooLittleDataError:
+        return {}
+
+
+def _generator(draws: int, rng: Any) -> np.random.Generator:
+    if draws < 1:
+        raise ValueError(f"draws must be at least 1, not {draws!r}.")
+    return np.random.default_rng(rng)
+
+
+def _random_parts(
+    noun: str, units: Codes, fewest: int, draws: int, rng: np.random.Generator
+) -> Iterator[tuple[str, Mask]]:
+    count = units.max() + 1
+    for words, share in _SHARES.items():
+        if (size := int(share * count)) >= fewest:
+            for _ in range(draws):
+                yield f"{words} of the {noun}", (rng.permutation(count) < size)[units]
+
+
+def _narrowed(table: pd.DataFrame, factors: list[str]) -> Iterator[tuple[str, Mask]]:
+    for parts in (halves(table, name) for name in factors if table[name].nunique() > 1):
+        yield from ((label, (parts == label).to_numpy()) for label in parts.cat.categories)
+
+
+def _upsets(paired: Paired, factors: list[str], level: float) -> Iterator[tuple[str, Mask]]:
+    """For each method but the overall leader, the fixed scenario where it is most surely best."""
+    if not (paired.units.fixed and factors and len(paired.methods) > 1):
+        return
+    point = codes(paired.datasets, factors)
+    overall, each = (Leaders.of(paired, Cells(paired.units, cell)) for cell in (None, point))
+    sure = each.pvalue < (1 - level) / len(each.leader)
+    for method in set(each.leader[sure]) - set(overall.leader):
+        at = np.where(sure & (each.leader == method), each.pvalue, 1).argmin()
+        (scenario,) = paired.datasets[factors].iloc[[first_rows(point)[at]]].to_dict("records")
+        yield f"only {in_words(scenario)}", point == at
+
+
+def _compare(full: Conclusions, trials: list[tuple[str, Conclusions]]) -> Robustness:
+    details, summaries, fragile = [], [], []
+    for (kind, subject), conclusion in full.items():
+        outcomes: dict[str, Counter[str]] = {}
+        for scenario, found in trials:
+            if (kind, subject) in found:
+                outcomes.setdefault(scenario, Counter())[found[kind, subject]] += 1
+        head: dict[str, Any] = {"kind": kind, "subject": subject, "conclusion": conclusion}
+        breaks: dict[str, list[str]] = {}
+        for scenario, counts in outcomes.items():
+            draws = counts.total()
+            agreement = counts.pop(conclusion, 0) / draws
+            instead = counts.most_common(1)[0][0] if counts else None
+            details.append(
+                head
+                | {"scenario": scenario, "draws": draws, "agreement": agreement, "instead": instead}
+            )
+            if agreement < FIRM:
+                breaks.setdefault(str(instead), []).append(scenario)
+        under = "; ".join(scenario for group in breaks.values() for scenario in group)
+        summaries.append(head | {"fragile": bool(breaks), "breaks_under": under})
+        if breaks:
+            changes = [f"with {' or '.join(group)}, “{new}”" for new, group in breaks.items()]
+            fragile.append(f"“{conclusion}” is fragile: {'; '.join(changes)}.")
+    if not details:
+        raise TooLittleDataError("The design is too small to be halved or narrowed.")
+    return Robustness(pd.DataFrame(summaries), pd.DataFrame(details), fragile)

@@ -1,0 +1,1 @@
+"""A cross-validated polynomial model of the mean response."""

@@ -1,0 +1,111 @@
+"""The best method in each group of data sets, or in each cell of a map over two factors."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from _simdoe.names import unused_name
+
+from ..core.columns import Table, TooLittleDataError, table_of
+from ..core.groups import Codes, codes, first_rows
+from ..core.inference import check_level
+from ..core.points import Factors, factors_of
+from ..factors.effects import grid_of, pair_of
+from .contest import UNDECIDED, Contest, Leaders
+
+
+def best_method(
+    table: Table,
+    metric: str,
+    *,
+    by: Factors = None,
+    higher_is_better: bool | None = None,
+    level: float = 0.95,
+) -> pd.DataFrame:
+    """The best of all methods in each group of the `by` columns, by default in each scenario.
+
+    Returns
+    -------
+    A row for each group. The `leader` has the best mean, and `mean` is its lead over the
+    `runner_up`. It is the `winner` if it beats every rival, even if the missing values were bad
+    ones; otherwise that is "undecided". `beaten` lists the rivals that it does beat. Verdicts and
+    intervals hold for all groups at once (Bonferroni), while `pvalue` is for one group alone.
+
+    >>> table = pd.MultiIndex.from_product([[10, 99], range(9), ["a", "b"]]).to_frame(
+    ...     index=False, name=["n", "replicate", "method"])
+    >>> table["mse"] = np.random.default_rng(0).normal((table.method == "a") == (table.n > 10), 0.1)
+    >>> best_method(table, "mse", by="n")["winner"].tolist()
+    ['a', 'b']
+    """
+    by = factors_of(table_of(table), by, metric)
+    contest = Contest.of(table, metric, by, higher_is_better, None)
+    group = codes(contest.points.factors, by)
+    verdicts = _verdicts(contest, group, group.max() + 1, level)
+    keys = contest.points.factors.iloc[first_rows(group)].reset_index(drop=True)
+    keys.columns = [unused_name(n, [*verdicts, *by]) if n in verdicts else n for n in by]
+    return contest.noted(keys.assign(**verdicts))
+
+
+def winner_map(
+    table: Table,
+    response: str,
+    factors: Factors = None,
+    *,
+    pair: Sequence[str] | None = None,
+    bins: int | None = None,
+    higher_is_better: bool | None = None,
+    methods: Sequence[str] | None = None,
+    level: float = 0.95,
+) -> pd.DataFrame:
+    """`best_method` in each cell of a grid over two factors, averaged over the others.
+
+    The response is a metric of a long table; or a column W_AB, whose `methods` (A, B) are by
+    default read from a name like "A − B", and then `mean` is that column's. By default a cell
+    holds about 16 points or more, up to 10 × 10 cells.
+
+    >>> rng = np.random.default_rng(0)
+    >>> table = pd.DataFrame({"a": np.repeat([-1, 0, 1], 40), "b": np.tile([0, 1], 60)})
+    >>> table["lasso − ridge"] = rng.normal(table["a"], 0.2)
+    >>> winner_map(table, "lasso − ridge", ["a", "b"])["winner"].tolist()
+    ['lasso', 'lasso', 'undecided', 'undecided', 'ridge', 'ridge']
+    """
+    contest = Contest.of(table, response, factors, higher_is_better, methods)
+    points = contest.points
+    fitting = int(np.clip(np.sqrt(len(points) / 16), 2, 10))
+    sizes = [
+        (s, bins or (10 if points.on_grid or len(s.levels) <= 10 else fitting))
+        for s in pair_of(points, pair)
+    ]
+    which, cells = grid_of(points, sizes)
+    cells = cells.assign(**_verdicts(contest, which, len(cells), level))
+    if contest.of_contrast:
+        cells["sign"] = np.sign(cells["mean"]).where(cells["winner"] != UNDECIDED, 0).astype(int)
+    return contest.noted(cells)
+
+
+def _verdicts(contest: Contest, cell: Codes, size: int, level: float) -> dict[str, Any]:
+    check_level(level)
+    found = Leaders.of(contest.paired, contest.points.cells(cell, size))
+    if not (tested := np.isfinite([lead.error for lead in found.leads]).any(axis=0).sum()):
+        raise TooLittleDataError("No cell has two independent values, so none can be decided.")
+    alpha, methods = (1 - level) / tested, np.array(contest.paired.methods, dtype=object)
+    decided, compared = found.pvalue < alpha, ~np.isnan(found.pvalue)
+    # A rival that is named alone was picked from among the others.
+    beaten = found.pvalues < np.where(decided, alpha, alpha / (len(methods) - 1))
+    mean, low, high = contest.signed(found.lead(1 - alpha), found.leader)
+    errors = np.array([lead.error for lead in found.leads])
+    return {
+        "points": np.bincount(cell, minlength=size),
+        "rows": np.bincount(cell[contest.points.index], minlength=size),
+        "leader": pd.Series(methods[found.leader]).where(compared),
+        "runner_up": pd.Series(methods[found.runner_up]).where(compared),
+        "mean": mean,
+        "se": errors[found.runner_up, np.arange(size)],
+        "low": low,
+        "high": high,
+        "pvalue": found.pvalue,
+        "winner": np.where(decided, methods[found.leader], UNDECIDED),
+        "beaten": [tuple(methods[each]) for each in beaten.T],
+    }

@@ -1,0 +1,1 @@
+"""Whether a study's code is still the same."""
