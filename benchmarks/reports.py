@@ -1,15 +1,18 @@
 """Reading and writing tables beside pandas, and whole reports from Python and the command line."""
 
+import re
 import sys
 import tempfile
 from collections.abc import Iterator
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from studies import read_results, read_table, write_report, write_table
+from doe import Real, full_factorial, maximin_lhs
+from studies import build_report, read_results, read_table, write_report, write_table
 
 from .harness import Measurement, timed, timed_process
 
@@ -44,6 +47,7 @@ def run(rng: np.random.Generator, quick: bool) -> Iterator[Measurement]:
         folder = Path(name)
         for points in (100, 3000) if quick else (100, 100_000):
             yield from _tables(results_table(rng, points), folder)
+        yield from _claims(rng, quick)
         yield from _reports(rng, folder, quick)
 
 
@@ -67,6 +71,31 @@ def _tables(table: pd.DataFrame, folder: Path) -> Iterator[Measurement]:
     yield Measurement("read_results", f"{len(table):,} rows", seconds)
 
 
+def _claims(rng: np.random.Generator, quick: bool) -> Iterator[Measurement]:
+    designs = {
+        "factorial": full_factorial({"n": [1, 2, 4, 8, 16], "p": range(1, 6), "rho": range(4)}),
+        "hypercube": maximin_lhs(dict.fromkeys(FACTORS, Real(1, 9)), 100, rng=rng),
+    }
+    for (name, design), replicates in product(designs.items(), (100,) if quick else (100, 1000)):
+        point, replicate, method = np.indices((100, replicates, 3)).reshape(3, -1)
+        table = design.iloc[point].assign(point=point, replicate=replicate, method=method)
+        table["mse"] = rng.normal(5 + table["p"] / table["n"] + 0.05 * method * (table["n"] - 4))
+        table["method"] = np.array(["ridge", "lasso", "elastic net"])[method]
+        results = read_results(table, metrics="mse")
+        build_report(results)  # loads the libraries
+        seconds, report = timed(partial(build_report, results))
+        best = set(report.claims.query("kind == 'region'")["method"])
+        found = "found" if best == {"ridge", "elastic net"} else "NOT found"
+        yield Measurement(
+            "build_report(...).claims",
+            f"{name} of 100 points × {replicates:,} replicates × 3 methods",
+            seconds,
+            accuracy=f"planted regions {found}",
+            target=f"about {replicates // 100} s",
+            met=seconds < 1.5 * replicates / 100,
+        )
+
+
 def _reports(rng: np.random.Generator, folder: Path, quick: bool) -> Iterator[Measurement]:
     page, file = folder / "report.html", folder / "results.csv"
     results = read_results(results_table(rng, 200), factors=FACTORS, metrics="mse")
@@ -79,7 +108,7 @@ def _reports(rng: np.random.Generator, folder: Path, quick: bool) -> Iterator[Me
         write_table(results_table(rng, points), file)
         command = [Path(sys.executable).with_name("simdoe"), "report", file, "--out", page]
         seconds, peak, printed = timed_process([*command, "--metric", "mse", "--factors", *FACTORS])
-        found = "found" if "lasso beats ridge where phi" in printed else "NOT found"
+        found = "found" if re.search("is best on average where[^;]* phi", printed) else "NOT found"
         if usual is None:
             usual, target = (seconds, peak), "under 30 s and 1 GB"
             met = seconds < 30 and peak < 1000

@@ -161,7 +161,8 @@ def _root(
     value = scale * value**power
     limits = value * np.exp(logs.interval(level) - logs.value) - shift
     count = np.bincount(cells.of_row, ~np.isnan(top), cells.size).astype(np.intp)
-    return replace(logs, value=value - shift, error=value * logs.error, count=count), limits
+    error = value * logs.error.round(14)  # proportional estimates leave only rounding
+    return replace(logs, value=value - shift, error=error, count=count), limits
 
 
 def _baseline(

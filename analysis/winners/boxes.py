@@ -112,10 +112,8 @@ class Boxes:
     def best(self, values: Floats, left: Mask) -> tuple[Condition, ...] | None:
         """Where values, given by row, are positive, among the points that are `left`."""
         values = values[self.rows] if self.points.fixed else self.train.by_point(values[self.rows])
-        # A few huge values must not draw the box round themselves.
-        usual = np.quantile(np.abs(values[values != 0]), 0.9) if values.any() else 1.0
         chosen = left[self.point]
-        return _best_box(self.cuts, self.codes[:, chosen], np.arcsinh(values[chosen] / usual))
+        return _best_box(self.cuts, self.codes[:, chosen], values[chosen])
 
 
 def _best_box(cuts: list[Cuts], codes: Codes, values: Floats) -> tuple[Condition, ...] | None:

@@ -110,6 +110,9 @@ def _propose(contest: Contest, rows: Mask, limit: int) -> tuple[int, list[tuple[
     def boxes_of(
         method: int, advantage: Floats, left: Mask, room: int
     ) -> list[tuple[Condition, ...]]:
+        # A few huge values must not draw the box round themselves.
+        sizes = np.abs(advantage[rows & (advantage != 0)])
+        advantage = np.arcsinh(advantage / (np.quantile(sizes, 0.9) if len(sizes) else 1.0))
         found: list[tuple[Condition, ...]] = []
         while len(found) < room and (conditions := search.best(advantage, left)) is not None:
             found.append(conditions)

@@ -89,6 +89,8 @@ def _no_winner(claim: Claim) -> str:
         return f"{both} never have a value on the same data set"
     if claim.verdict == RULED_OUT:
         return f"{both} differ by less than {number(claim.margin, 2)}"
+    if claim.low == claim.high == 0:
+        return f"{both} are equal wherever both have a value"
     lead = f"{number(claim.estimate)}, {_interval(claim)}"
     ahead = "is lower" if claim.kind == "difference" else "leads"
     if claim.facts["overturned"]:
@@ -201,7 +203,7 @@ def _departures(claims: Claims) -> str:
         scope = f" where {claim.where}" if claim.where else _over(claim)
         text = f"{shown(claim.estimate)}{scope}, {limits}"
         if worst := claim.facts["worst"]:
-            text += f"; {shown(worst['value'])} where {worst['where']}"
+            text += f"; furthest off, at {shown(worst['value'])}, where {worst['where']}"
         if claim.facts["dropped"]:
             text += f"; without {counted(claim.facts['dropped'], 'fit')} that gave no value"
         return f"{claim.method} ({text})"

@@ -29,8 +29,11 @@ def add_winners(subject: Subject, share: float) -> None:
         method, other = [pair["method_a"], pair["method_b"]][::ahead]
         low, high = sorted(-ahead * sign * pair[end] for end in ("low", "high"))
         tied = max(-bound.low, bound.high) < margin and pair["datasets"] >= _FEWEST_FOR_A_TIE
-        verdict = RULED_OUT if tied and not pair["dropped"] else UNDECIDED
+        tied = tied and not pair["dropped"]
+        uneven = _uneven(subject, (method, other)) if tied and subject.factors else 1.0
+        verdict = RULED_OUT if tied and uneven >= ALPHA else UNDECIDED
         facts = {
+            "varies": uneven * len(pairs) < ALPHA * share,
             "better": subject.better,
             "win_rate": pair["win_rate"] if ahead > 0 else 1 - pair["win_rate"],
             "dropped": pair["dropped"] / (pair["dropped"] + pair["datasets"]),
@@ -52,6 +55,15 @@ def add_winners(subject: Subject, share: float) -> None:
                 **basis(pair),
             )
         )
+
+
+def _uneven(subject: Subject, pair: tuple[str, str]) -> float:
+    """The p-value of a difference's dependence on the factors, since two wins may cancel."""
+    try:
+        terms = analysis.anova(subject.table, subject.metric, subject.factors, method=pair)
+    except analysis.TooLittleDataError:
+        return 1.0
+    return float(terms["pvalue_holm"].min())
 
 
 def _margin(subject: Subject) -> float:
@@ -114,18 +126,16 @@ def _scenarios(subject: Subject, alpha: float) -> Iterator[Claim]:
 
 
 def _in_words(design: pd.DataFrame, chosen: Any) -> str:
-    """Some scenarios as a box, if one holds them and no others; else the first few of them."""
+    """Some scenarios as a box that holds just them; else as a short list, or a box around them."""
     allowed = design.apply(lambda column: column.isin(column[chosen]))
-
-    def selects(factors: list[str]) -> bool:
-        return bool((allowed[factors].all(axis=1) == chosen).all())
-
-    if not selects(needed := list(design)):
-        listed = "; ".join(map(setting, design[chosen].head(_LISTED).to_dict("records")))
-        return listed if chosen.sum() <= _LISTED else ""
+    needed, box = list(design), allowed.all(axis=1)
+    if not (exact := (box == chosen).all()) and chosen.sum() <= _LISTED:
+        return "; ".join(map(setting, design[chosen].to_dict("records")))
     for name in design:
-        needed = rest if selects(rest := [other for other in needed if other != name]) else needed
-    return " and ".join(_levels(design[name], allowed[name]) for name in needed)
+        rest = [other for other in needed if other != name]
+        needed = rest if allowed[rest].all(axis=1).equals(box) else needed
+    bounds = " and ".join(_levels(design[name], allowed[name]) for name in needed)
+    return f"all with {bounds}" if bounds and not exact else bounds
 
 
 def _levels(column: pd.Series, allowed: pd.Series) -> str:
@@ -214,6 +224,6 @@ def reconciled(claims: list[Claim]) -> list[Claim]:
             if differs or any(region.method in pair for region in local):
                 return replace(claim, verdict=UNDECIDED, facts={**claim.facts, "varies": True})
         beaten = [r for r in local if r.method == claim.other and r.other in (None, claim.method)]
-        return replace(claim, facts={**claim.facts, "varies": bool(beaten)})
+        return replace(claim, facts={**claim.facts, "varies": True}) if beaten else claim
 
     return list(map(checked, claims))

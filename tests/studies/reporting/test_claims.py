@@ -350,3 +350,28 @@ def test_a_method_keeps_its_colour_and_headings_are_words(rng, undrawn):
         )["b"]
         colours.add(to_hex(handle.get_facecolor() if name == "mse-map" else handle.get_color()))
     assert len(colours) == 1
+
+
+def test_a_tie_between_two_losers_is_checked_for_wins_that_cancel(rng):
+    a = rng.normal(9, 1, (2, 20_000))
+    b = a + np.array([[0.5], [-0.5]]) + rng.normal(0, 0.1, a.shape)
+    methods = {"a": a, "b": b, "c": a - 2, "d": a - 3, "e": a - 4, "best": a - 5}
+    claims = report_on(pd.DataFrame({"n": [1, 2]}), methods).claims
+    tie = claims[claims["method"].isin(["a", "b"]) & (claims["kind"] == "winner")].iloc[0]
+    assert tie["verdict"] == "undecided" and "differ in parts" in tie["text"]
+
+
+@pytest.mark.parametrize("rate", [0.03, 0.1, 0.9])
+def test_failures_are_placed_whatever_their_rate(rng, rate):
+    design, values = full_factorial({"n": [20, 60, 180], "k": [1, 2]}), rng.normal(size=(6, 400))
+    values[(design[["n"]].to_numpy() == 20) & (rng.random(values.shape) < rate)] = np.nan
+    missing = analysis.missing_values(stacked(design, m=values), "mse").iloc[0]
+    assert (missing["where"], missing["rate_elsewhere"]) == ("n ≤ 20", 0)
+
+
+def test_scattered_failures_are_seldom_placed(rng, runs, check_rate):
+    design, placed = full_factorial({"n": [20, 60, 180], "k": [1, 2], "m": [1, 2, 3]}), []
+    for _ in range(runs):
+        values = np.where(rng.random((18, 50)) < 0.05, np.nan, 1.0)
+        placed.append(analysis.missing_values(stacked(design, m=values), "mse")["where"].any())
+    check_rate(placed)
