@@ -99,7 +99,7 @@ def _pairwise(table: pd.DataFrame) -> Iterator[Measurement]:
 
     def peer() -> list[float]:
         wide = table.pivot(index=["point", "replicate"], columns="method", values="b")
-        groups = {"groups": wide.index.get_level_values("point").to_numpy()}
+        groups = {"groups": wide.index.get_level_values("replicate").to_numpy()}
         models = [
             sm.OLS((wide[METHODS[a]] - wide[METHODS[b]]).to_numpy(), np.ones(len(wide)))
             for a, b in ((1, 0), (2, 0), (2, 1))

@@ -79,7 +79,7 @@ def _claims(rng: np.random.Generator, quick: bool) -> Iterator[Measurement]:
     for (name, design), replicates in product(designs.items(), (100,) if quick else (100, 1000)):
         point, replicate, method = np.indices((100, replicates, 3)).reshape(3, -1)
         table = design.iloc[point].assign(point=point, replicate=replicate, method=method)
-        table["mse"] = rng.normal(5 + table["p"] / table["n"] + 0.05 * method * (table["n"] - 4))
+        table["mse"] = rng.normal(5 + table["p"] / table["n"] + 0.2 * method * (table["n"] - 4))
         table["method"] = np.array(["ridge", "lasso", "elastic net"])[method]
         results = read_results(table, metrics="mse")
         build_report(results)  # loads the libraries

@@ -95,8 +95,19 @@ def leading_factors(terms: pd.DataFrame) -> list[str]:
     return main["factor"].iloc[np.argsort(-_excess(main), kind="stable")].tolist()
 
 
-def _excess(terms: pd.DataFrame) -> pd.Series:
-    return terms["sum_sq"] * (1 - 1 / terms["statistic"].clip(lower=1))
+def first_factor(model: Terms, points: Points) -> tuple[str, float] | None:
+    """The first of `leading_factors` and its Bonferroni p-value, without the ANOVA's table."""
+    own = [term for term in model.terms if len(term.factors) == 1]
+    if not own:
+        return None
+    tests = Tests(model, points)
+    squares, expected, pvalues = np.transpose([tests.of(t.directions, t.direct) for t in own])
+    best = _excess({"sum_sq": squares, "statistic": squares / expected}).argmax()
+    return model.names[own[best].factors[0]], pvalues[best] * len(own)
+
+
+def _excess(terms: Any) -> Any:
+    return terms["sum_sq"] * (1 - 1 / np.maximum(terms["statistic"], 1))
 
 
 def _doubtful(every: Points, interactions: bool) -> set[str]:

@@ -10,8 +10,8 @@ from ..core.columns import TooLittleDataError
 from ..core.groups import is_constant
 from ..core.means import Cells
 from ..core.paired import Paired
-from ..core.points import points_of
-from ..factors.shares import leading_factors, tested
+from ..core.points import Points
+from ..factors.shares import first_factor
 from ..factors.terms import Terms
 
 Conclusions = dict[tuple[str, str], str]  # (kind, subject) -> what is concluded
@@ -44,13 +44,12 @@ def verdicts(paired: Paired, level: float, margin: float = 0.0) -> Conclusions:
     return found
 
 
-def leaders(paired: Paired, metric: str, factors: list[str], level: float) -> Conclusions:
+def leaders(paired: Paired, every: Points, level: float) -> Conclusions:
     """The leading factor of each method and each contrast, where it is significant."""
     responses = {
-        f"{metric} of {m}": v for m, v in zip(paired.methods, paired.values.T, strict=True)
+        f"{every.response} of {m}": v for m, v in zip(paired.methods, paired.values.T, strict=True)
     }
     responses |= {name: paired.contrast(a, b) for name, a, b in paired.pairs()}
-    every = points_of(paired.datasets, metric, 0 * paired.values[:, 0], factors)
     models: dict[bytes, Terms] = {}
     found = {}
     for subject, values in responses.items():
@@ -60,9 +59,9 @@ def leaders(paired: Paired, metric: str, factors: list[str], level: float) -> Co
                 continue
             if (pattern := np.isnan(values).tobytes()) not in models:
                 models[pattern] = Terms(points, interactions=False)
-            terms = tested(models[pattern], points).dropna(subset="factor")
-            for leader in leading_factors(terms)[:1]:
-                clear = terms.set_index("factor")["pvalue"][leader] * len(terms) < 1 - level
-                outcome = f"{leader} matters most" if clear else "no factor stands out"
+            if first := first_factor(models[pattern], points):
+                outcome = (
+                    f"{first[0]} matters most" if first[1] < 1 - level else "no factor stands out"
+                )
                 found["leading factor", subject] = f"{outcome} for {subject}"
     return found

@@ -18,7 +18,7 @@ from ..core.groups import Codes, Mask, codes, first_rows, ranks_within
 from ..core.inference import check_level
 from ..core.means import Cells
 from ..core.paired import Paired
-from ..core.points import Factors
+from ..core.points import Factors, points_of
 from ..core.scales import halves
 from ..ratios.equivalence import ratio_test, ratio_verdict
 from ..ratios.settings import block_codes
@@ -82,12 +82,14 @@ def design_sensitivity(
     if not all(margin >= 0 for margin in margins):
         raise ValueError(f"margins must be 0 or more, in the metric's units, not {margins}.")
 
+    every = points_of(paired.datasets, metric, np.zeros(len(paired.given)), varying)
+
     def conclude(rows: Any) -> Conclusions:
         part = paired.take(rows)
         found = ranking(part) | verdicts(part, level)
         # A factor that is held constant can't lead, which says nothing about the conclusion.
         if len(varying) > 1 and (part.datasets[varying].nunique() > 1).all():
-            found |= leaders(part, metric, varying, level)
+            found |= leaders(part, every.take(rows)[0], level)
         return found
 
     if not (full := conclude(slice(None))):
