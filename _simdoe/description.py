@@ -19,6 +19,13 @@ _FEWEST_SAMPLED = 3
 
 Better = str | float  # "lower", "higher", "unknown", or a target
 
+# Only names that leave no doubt. Not bias, coverage or power, which may have a target instead.
+_USUAL_DIRECTIONS: dict[str, Better] = {
+    **dict.fromkeys(["mse", "rmse", "mae", "mspe", "relative_mse", "estimation_error"], "lower"),
+    **dict.fromkeys(["log_loss", "false_positives", "false_negatives", "fpr", "seconds"], "lower"),
+    **dict.fromkeys(["accuracy", "auc", "f1", "tpr", "sign_recovery"], "higher"),
+}
+
 
 @dataclass(frozen=True)
 class Description:
@@ -30,6 +37,8 @@ class Description:
         The columns that vary by design; not derived columns, labels or constants.
     sampled
         The factors whose values are a sample of their ranges. None if nobody said.
+    samples
+        Where several samples are crossed, the factors of each.
     scales
         "linear" or "log", for the factors whose scale is known.
     derived
@@ -53,6 +62,7 @@ class Description:
     methods: list[str] = field(default_factory=list)
     better: dict[str, Better] = field(default_factory=dict)
     estimands: dict[str, dict[str, Any]] = field(default_factory=dict)
+    samples: list[list[str]] = field(default_factory=list)
 
     @classmethod
     def of(cls, table: pd.DataFrame) -> Self:
@@ -104,6 +114,7 @@ class Description:
             self,
             factors=factors,
             sampled=drawn,
+            samples=[each for each in self.samples if set(each) <= set(drawn or ())],
             scales={name: scale for name, scale in self.scales.items() if name in factors},
             derived=derived,
             labels=[name for name in labels if name in points],
@@ -126,7 +137,15 @@ def described(
     return Description(factors, drawn, dict(scales), dict(derived)).on(design)
 
 
+def usual_direction(values: pd.Series) -> Better | None:
+    """By the name of a metric that nobody declared."""
+    # scikit-learn's scores negate the errors, so an "mse" that is never positive may be one.
+    negated = values.dtype.kind in "if" and (values < 0).any() and not (values > 0).any()
+    return None if negated else _USUAL_DIRECTIONS.get(str(values.name).casefold())
+
+
 def _varies(column: pd.Series) -> bool:
+    column = column.astype(str) if column.dtype == object else column  # a cell may hold a list
     return column.head(2).nunique() > 1 or column.nunique(dropna=False) > 1
 
 
@@ -155,7 +174,9 @@ def _declared(points: pd.DataFrame, sampled: list[str], factors: list[str]) -> l
 def _sample_in(points: pd.DataFrame) -> list[str]:
     """All factors, less any whose levels are crossed with a sample of the others."""
     many = [name for name in points if points[name].nunique() > MANY_LEVELS]
-    inner = [name for name in points if many and _follows(points, name, many)]
+    if not many or _count(points, many) == len(points):
+        return list(points)
+    inner = [name for name in points if name in many or _follows(points, name, many)]
     outer = [name for name in points if name not in inner]
-    crossed = many and _count(points, inner) * _count(points, outer) < 1.5 * len(points)
+    crossed = _count(points, inner) * _count(points, outer) < 1.5 * len(points)
     return inner if crossed else list(points)

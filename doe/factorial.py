@@ -124,11 +124,13 @@ def cross(*designs: pd.DataFrame, where: Where = None, derived: Derived = None) 
         derived={name: read for part in parts for name, read in part.derived.items()}
         | rules.sources,
     )
+    said = Description.of(whole)
+    samples = [each for part in parts for each in part.samples or [part.sampled or []] if each]
+    said = replace(said, samples=samples if len(samples) > 1 else [])
     if any(part.sampled is None and part.factors for part in parts):
         # A table of the user's own may be a sample, which only its replicates will show.
-        said = Description.of(whole)
-        return replace(said, sampled=said.sampled or None).on(whole)
-    return whole
+        said = replace(said, sampled=said.sampled or None)
+    return said.on(whole)
 
 
 def _count(name: str, factor: Factor, levels: int | None) -> int:

@@ -6,17 +6,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from _simdoe.description import Better, Description
+from _simdoe.description import Description, usual_direction
 from _simdoe.names import names
 
 from .declarations import columns_of
-
-# Only names that leave no doubt. Not bias, coverage or power, which may have a target instead.
-_USUAL_DIRECTIONS: dict[str, Better] = {
-    **dict.fromkeys(["mse", "rmse", "mae", "mspe", "relative_mse", "estimation_error"], "lower"),
-    **dict.fromkeys(["log_loss", "false_positives", "false_negatives", "fpr", "seconds"], "lower"),
-    **dict.fromkeys(["accuracy", "auc", "f1", "tpr", "sign_recovery"], "higher"),
-}
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,10 +96,3 @@ class Results:
         long["element"] = np.arange(len(long)) - np.repeat(lengths.cumsum() - lengths, lengths) + 1
         long[metric] = np.concatenate([np.empty(0), *vectors])
         return long
-
-
-def usual_direction(values: pd.Series) -> Better | None:
-    """By the name of a metric that nobody declared."""
-    # scikit-learn's scores negate the errors, so an "mse" that is never positive may be one.
-    negated = values.dtype.kind in "if" and (values < 0).any() and not (values > 0).any()
-    return None if negated else _USUAL_DIRECTIONS.get(str(values.name).casefold())

@@ -10,9 +10,9 @@ import pandas as pd
 from _simdoe.names import names
 
 from ..core.columns import Table, TooLittleDataError, numbers, rows_of, table_of
-from ..core.groups import Floats
+from ..core.groups import Floats, group_moments
 from ..core.inference import check_level
-from ..core.means import Means, shared_asymmetry
+from ..core.means import Means
 from ..core.paired import dataset_codes
 from ..core.units import Units
 from .cells import MethodCells
@@ -46,8 +46,8 @@ def metric_means(
     found = cells.summary(values)
     result = cells.table({metric: (found, found.interval(level))}, {})
     if null is not None:
-        shared = shared_asymmetry(found.asymmetry, found.df, pd.factorize(cells.keys["method"])[0])
-        result["pvalue"] = found.among_many(shared).pvalue(null)
+        alike = pd.factorize(cells.keys["method"])[0]
+        result["pvalue"] = found.among_many(alike, null).pvalue(null)
     return result
 
 
@@ -67,7 +67,7 @@ def performance(
     estimate, truth, se, interval, pvalue, df, null
         As for `outcomes`. A study's own estimand needs only its name.
     by
-        The columns to group by; by default each scenario, or the whole of a sampled design.
+        The columns to group by; by default each replicated point, or else the whole design.
     reference
         The method that `relative_precision` is the % gain over; by default the first.
 
@@ -115,7 +115,10 @@ def performance(
         if "covers" in fits:
             add("coverage", cells.rate(fits["covers"]))
             if errors is not None:
-                centre = found["bias"][0].value[cells.of_row]
+                bias = found["bias"][0]
+                pooled = (bias.points > 1)[cells.of_row] & cells.units.replicated
+                own = errors - _deviations(cells, errors)
+                centre = np.where(pooled, own, bias.value[cells.of_row])
                 add(
                     "bias_eliminated_coverage",
                     cells.rate(covers(fits["low"], fits["high"], centre)),
@@ -132,11 +135,15 @@ def performance(
     return result
 
 
+def _deviations(cells: MethodCells, errors: Floats) -> Floats:
+    """From the point's own bias, or the cell's without replicates; squared, they are unbiased."""
+    group = cells.points if cells.units.replicated else cells.of_row
+    counts, means, _ = group_moments(errors, group)
+    return (errors - means[group]) * np.sqrt(counts / (counts - 1))[group]
+
+
 def _variance(cells: MethodCells, errors: Floats) -> Floats:
-    """Values whose mean in each cell is the errors' sample variance."""
-    count = np.bincount(cells.of_row, ~np.isnan(errors), cells.size)
-    squares = (errors - cells.average(errors)[cells.of_row]) ** 2
-    return squares * (count / (count - 1))[cells.of_row]
+    return _deviations(cells, errors) ** 2
 
 
 def _root(

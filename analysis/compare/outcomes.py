@@ -91,6 +91,7 @@ def outcomes(
     elif limits is not None and null is not None:
         found["rejects"] = 1 - covers(limits[0], limits[1], null)
     if "rejects" in found and truth is not None and null is not None:
+        found["rejects"] = np.where(np.isnan(true), np.nan, found["rejects"])  # size or power?
         # A grid such as linspace(-0.3, 0.3, 7) misses 0 by a rounding error.
         found["null_holds"] = np.abs(true - null) <= 1e-12 * np.nanmax(np.abs(true), initial=0)
     return pd.DataFrame(found, index=table.index)

@@ -10,12 +10,12 @@ import pandas as pd
 from _simdoe.description import Description
 from _simdoe.names import names
 
-from ..core.columns import Table
+from ..core.columns import Table, table_of
 from ..core.gaps import gap, worst_pvalue
 from ..core.groups import codes
 from ..core.inference import check_level, holm
 from ..core.means import Cells
-from ..core.paired import Paired
+from ..core.paired import Paired, warn_if_stripped
 
 
 def contrasts(table: Table, metric: str, *, keep: str | Iterable[str] = ()) -> pd.DataFrame:
@@ -88,9 +88,14 @@ def pairwise(
         raise ValueError(f"margin must be 0 or more, in the metric's units, not {margin!r}.")
     paired = Paired.of(table, metric, cluster, higher_is_better)
     paired.require_pairs()
+    if higher_is_better is None:
+        warn_if_stripped(table_of(table), metric)
     units = paired.units.asking(fixed=fixed_design)
-    if cluster is not None and not fixed_design:
-        units = replace(units, site=codes(paired.datasets, names(cluster)), sampled=True)
+    if cluster is not None:
+        if fixed_design:
+            raise ValueError("cluster takes the points as a sample, so leave out fixed_design.")
+        site = codes(paired.datasets, names(cluster))
+        units = replace(units, site=site, across=None, sampled=True)
     return compared(replace(paired, units=units), level, margin)
 
 

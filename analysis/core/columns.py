@@ -6,9 +6,10 @@ from typing import Protocol, TypeAlias
 import numpy as np
 import pandas as pd
 
-from _simdoe.names import require
+from _simdoe.description import Description
+from _simdoe.names import RESERVED, require
 
-from .groups import Codes, Floats
+from .groups import Codes, Floats, codes, first_rows
 
 
 class TooLittleDataError(ValueError):
@@ -30,7 +31,20 @@ def table_of(results: Table) -> pd.DataFrame:
         raise ValueError(f"A {type(results).__name__} is no results table, and has no .table.")
     if table.empty:
         raise TooLittleDataError("The table has no rows.")
-    return table
+    return table if table.attrs or not {"point", "method"} <= set(table) else _recognised(table)
+
+
+def _recognised(table: pd.DataFrame) -> pd.DataFrame:
+    """A bare, unreplicated table, with a description if its columns show a crossed sample."""
+    point = codes(table, ["point"])
+    first = first_rows(point)
+    if not len(first) < len(table) <= len(first) * table["method"].nunique():
+        return table
+    columns = [name for name, kind in table.dtypes.items() if name not in RESERVED and kind != "O"]
+    levels = {name: codes(table, [name]) for name in columns}
+    factors = [name for name, each in levels.items() if (each == each[first][point]).all()]
+    said = Description().completed(table[factors].iloc[first], replicated=False)
+    return said.on(table) if 0 < len(said.sampled or ()) < len(said.factors) else table
 
 
 def extended(table: pd.DataFrame, column: str) -> Floats:

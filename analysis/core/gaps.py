@@ -57,15 +57,14 @@ def worst_cases(paired: Paired, first: Floats, second: Floats) -> Iterator[Float
 
 
 def _gap(paired: Paired, cells: Cells, first: Floats, second: Floats) -> Means:
-    found = cells.difference(paired.scores(first) - paired.scores(second), of_rates=paired.rates)
+    first, second = (paired.scores(values, cells.of_row) for values in (first, second))
+    found = cells.difference(first - second, of_rates=paired.rates)
     if isinstance(paired.better, str) or not paired.rates:
         return found
-    # A rate has no distance from its target t on one data set. But |a − t| − |b − t| is ±(a − b)
-    # or ±(a + b − 2t), whichever is smaller, and its sign is sure only if both of theirs are.
-    side = cells.difference(first + second - 2 * paired.better, of_rates=True)
-    size = np.sign(found.value * side.value) * np.minimum(abs(found.value), abs(side.value))
+    # Either rate may truly lie on the other side of the target, which would give this error.
+    side = cells.difference(first + second, of_rates=True)
     error, df = np.maximum(found.error, side.error), np.minimum(found.df, side.df)
-    return replace(found.times(0), value=size, error=error, df=df)
+    return replace(found.times(0), value=found.value, error=error, df=df)
 
 
 def _of(values: Floats, cells: Cells, method: Any) -> Floats:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from .groups import Floats
@@ -34,11 +35,12 @@ def permutation_pvalue(observed: float, batches: Iterable[Floats], enough: float
     return (1 + reached) / (1 + drawn)
 
 
-def holm(pvalues: Floats) -> Floats:
+def holm(pvalues: ArrayLike) -> Floats:
     """Holm's adjustment, over the tests that could be made.
 
     statsmodels' version runs the garbage collector at each call, which is too slow for a loop.
     """
+    pvalues = np.asarray(pvalues, dtype=float)
     order = np.argsort(pvalues)  # NaN sorts last
     tests_left = np.sum(~np.isnan(pvalues)) - np.arange(len(pvalues))
     adjusted = np.empty(len(pvalues))

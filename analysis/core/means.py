@@ -4,11 +4,13 @@ Every contrast, rate and performance measure goes through it, as values or as in
 docs/errors.md has the definitions.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from .groups import Codes, Floats, crossed, first_rows, group_moments
@@ -76,11 +78,36 @@ class Means:
         signed = ("value", "skewness", "asymmetry")
         return replace(self, **{name: sign * getattr(self, name) for name in signed})
 
-    def among_many(self, asymmetry: Floats) -> "Means":
-        """For tests far in the tail, where a cell that missed a long tail is the one that errs."""
-        borrowed = np.nan_to_num(_UNDERSTATED * asymmetry / np.sqrt(self.df + 1))
-        larger = np.abs(borrowed) > np.abs(self.skewness)
-        return replace(self, skewness=np.where(larger, borrowed, self.skewness))
+    @classmethod
+    def joined(cls, parts: Sequence["Means"]) -> "Means":
+        """The cells of several results, none of them a rate."""
+        named = (name for name in vars(parts[0]) if name != "trials")
+        return cls(**{n: np.concatenate([getattr(part, n) for part in parts]) for n in named})
+
+    def take(self, cells: slice) -> "Means":
+        return Means(**{name: v[cells] for name, v in vars(self).items() if name != "trials"})
+
+    @np.errstate(divide="ignore", invalid="ignore")
+    def among_many(self, alike: Codes, null: float = 0.0) -> "Means":
+        """For tests far in the tail, where a cell that missed a long tail is the one that errs.
+
+        If the cells `alike` are skewed, by a 1% test, each borrows their skewness. One that shows
+        none itself, and lies on the short side of the null, borrows their error too.
+        """
+        known = np.isfinite(self.asymmetry) & (self.df > 1)
+        weight = np.where(known, 1 / _chance(self.df + 1) ** 2, 0)
+        total = np.bincount(alike, weight)
+        shared = np.bincount(alike, np.where(known, weight * self.asymmetry, 0)) / total
+        evident = np.abs(shared) * np.sqrt(total) > critical(0.99)
+        shared = np.where(evident & (np.bincount(alike, known) > 1), shared, 0)[alike]
+        borrowed = np.nan_to_num(_UNDERSTATED * shared / np.sqrt(self.df + 1))
+        tailed = pd.Series(self.error).where(self.skewness * shared > 0).groupby(alike)
+        missed = (self.skewness == 0) & ((self.value - null) * shared < 0) & ~np.isnan(self.error)
+        return replace(
+            self,
+            error=np.where(missed, np.fmax(self.error, tailed.transform("median")), self.error),
+            skewness=np.where(np.abs(borrowed) > np.abs(self.skewness), borrowed, self.skewness),
+        )
 
     def columns(self, level: float, value: str = "mean", error: str = "mcse") -> dict[str, Floats]:
         low, high = self.interval(level)
@@ -110,6 +137,11 @@ class Cells:
         self.of_row = 0 * units.point if cell is None else cell
         self.size = max(size, int(self.of_row.max(initial=0)) + 1)
         self._points, self._clusters = _Nested(self, units.point), _Nested(self, units.cluster)
+
+    @property
+    def points(self) -> Codes:
+        """A number for each row, which it shares with those of its point and cell."""
+        return self._points.of_row
 
     def average(self, values: Floats) -> Floats:
         """Each cell's mean of its points' means, skipping NaN."""
@@ -148,10 +180,17 @@ class Cells:
         # Over a sample: the spread between its points, plus any noise that they share.
         if (spread := np.isnan(variance) | (not self.units.fixed)).any():
             sites, both = self._sites, self._sites_and_clusters
-            totals = sites.sums(weight * np.where(present, values - mean[cell], 0))
+            residuals = weight * np.where(present, values - mean[cell], 0)
+            totals = sites.sums(residuals)
             drawn = sites.sums(present) > 0
             number = sites.by_cell(drawn)
             between = sites.by_cell(totals**2) * number / (number - 1)
+            if self.units.across is not None:  # two-way clusters (Cameron, Gelbach and Miller)
+                second = _Nested(self, self.units.across)
+                others = second.by_cell(second.sums(present) > 0)
+                added = second.by_cell(second.sums(residuals) ** 2) * others / (others - 1)
+                added -= points.by_cell(points.sums(residuals) ** 2)
+                between += np.where(others > 1, np.maximum(added, 0), 0)
             shared = np.maximum(noise - both.by_cell(both.sums(deviations) ** 2), 0)
             shared = np.where(shared > 1e-9 * noise, np.fmax(shared, noise - between), 0)
             total = between + shared
@@ -164,7 +203,8 @@ class Cells:
             draws = np.where(spread, number, draws)
         df = np.where(np.isnan(variance), np.nan, df)
         count = points.by_cell(counts).astype(np.intp)
-        return Means(mean, np.sqrt(variance), df, *skewness, count, size, draws, noise)
+        evident, seen = skewness
+        return Means(mean, np.sqrt(variance), df, evident, seen, count, size, draws, noise)
 
     @np.errstate(divide="ignore", invalid="ignore")
     def rate(self, hits: Floats) -> Means:
@@ -240,16 +280,6 @@ def satterthwaite(parts: Any, dfs: Any, cell: Any = None, size: int = 1) -> Floa
     shares = parts / np.bincount(cell, parts, size)[cell]
     df = 1 / np.bincount(cell, shares**2 / np.maximum(dfs, 1), size)
     return np.where(np.isfinite(df), df, np.bincount(cell, dfs, size))
-
-
-@np.errstate(divide="ignore", invalid="ignore")
-def shared_asymmetry(asymmetry: Floats, df: Floats, alike: Codes) -> Floats:
-    """For each cell, the skewness of the values in the cells `alike`, where a 1% test finds it."""
-    known = np.isfinite(asymmetry) & (df > 1)
-    precision = np.where(known, 1 / _chance(df + 1) ** 2, 0)
-    total = np.bincount(alike, precision)
-    mean = np.bincount(alike, np.where(known, precision * asymmetry, 0)) / total
-    return np.where(np.abs(mean) * np.sqrt(total) > critical(0.99), mean, 0)[alike]
 
 
 def _skewness(groups: _Nested, sums: Floats, used: Any) -> Floats:

@@ -1,5 +1,6 @@
 """A long results table lined up by data set, with a column for each method."""
 
+import warnings
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,13 +10,15 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from _simdoe.description import Better, Description
+from _simdoe.description import Better, Description, usual_direction
 from _simdoe.names import DATASET_KEYS, contrast_name, names, require
 
 from .columns import Table, TooLittleDataError, extended, method_codes, table_of
 from .groups import Codes, Floats, codes, first_rows
 from .means import is_rate
 from .units import Units
+
+_EVENTS_FOR_A_RATE = 2.5  # expected at a point; with fewer, a rate of 0 or 1 looks the nearest
 
 
 def dataset_codes(table: pd.DataFrame, factors: list[str]) -> Codes:
@@ -93,9 +96,23 @@ class Paired:
         for b, a in combinations(range(len(self.methods)), 2):
             yield contrast_name(self.methods[a], self.methods[b]), a, b
 
-    def scores(self, values: Floats) -> Floats:
-        """What is compared: the values, or their distances from a target."""
-        return values if isinstance(self.better, str) or self.rates else abs(values - self.better)
+    def scores(self, values: Floats, cell: Codes | None = None) -> Floats:
+        """What is compared: the values, or their distances from a target.
+
+        A rate has no distance on one data set, so its values take the sign of its own gap: at the
+        point, if the replicates can show that, and else in the whole `cell`.
+        """
+        if isinstance(self.better, str):
+            return values
+        if not self.rates:
+            return abs(values - self.better)
+        group = self.units.point
+        rarer = min(self.better, 1 - self.better)
+        if rarer * len(group) < _EVENTS_FOR_A_RATE * len(np.unique(group)):
+            group = 0 * group if cell is None else cell
+        gaps = pd.DataFrame(values - self.better)
+        signs = np.where(gaps.groupby(group).transform("mean") < 0, -1, 1)
+        return (signs * gaps.to_numpy()).reshape(values.shape)
 
     def contrast(self, a: int, b: int) -> Floats:
         return self.scores(self.values[:, a]) - self.scores(self.values[:, b])
@@ -121,7 +138,22 @@ class Paired:
 
 
 def direction(table: pd.DataFrame, metric: str, higher_is_better: bool | None) -> Better:
-    """As the caller says, or else as the table's description does, or else lower."""
-    if higher_is_better is None:
-        return Description.of(table).better.get(metric, "lower")
-    return "higher" if higher_is_better else "lower"
+    """As the caller says, or the table's description, or the metric's name; else lower."""
+    if higher_is_better is not None:
+        return "higher" if higher_is_better else "lower"
+    better = Description.of(table).better.get(metric)
+    if better is None and metric in table:
+        better = usual_direction(table[metric])
+    return "lower" if better is None else better
+
+
+def warn_if_stripped(table: pd.DataFrame, metric: str) -> None:
+    """Of a run's table, known by its 15-digit ids, whose direction can only be assumed."""
+    is_ours = "point" in table and len(str(table["point"].iloc[0])) == 15
+    if is_ours and not Description.of(table).methods and usual_direction(table[metric]) is None:
+        warnings.warn(
+            "This run's table has lost its description, as happens in a merge or a CSV file, so "
+            f"lower {metric} is taken as better. Pass higher_is_better, or restore it with "
+            "table.attrs = results.table.attrs.",
+            stacklevel=3,
+        )

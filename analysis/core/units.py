@@ -31,6 +31,7 @@ class Units:
     replicated: bool
     separate: bool  # different streams are known to be independent
     by_replicate: bool  # each replicate number is one cluster, across all points
+    across: Codes | None = None  # the point of a second sample, crossed with that of `site`
 
     @classmethod
     def of(cls, table: pd.DataFrame, factors: Iterable[str] = ()) -> Self:
@@ -64,11 +65,16 @@ class Units:
         separate = "stream" in table or said.shared == [] or not numbered
         many = numbered and replicated and not sampled and np.median(counts) >= _MANY_REPLICATES
         is_crossed = said.sampled and set(said.factors) - set(said.sampled)
+        site, across = _sites(design, said)[point] if is_crossed else named, None
+        samples = [codes(design, [n for n in each if n in design]) for each in said.samples]
+        if len(samples := sorted((each for each in samples if each.any()), key=np.max)) > 1:
+            site, across = samples[0][point], crossed(*samples[1:])[point]
         return cls(
             point=point,
             replicate=replicate,
             stream=codes(table, ["stream"]) if "stream" in table else named,
-            site=_sites(design, said)[point] if is_crossed else named,
+            site=site,
+            across=across,
             sampled=sampled,
             replicated=replicated,
             separate=separate,
@@ -84,7 +90,7 @@ class Units:
         return self if fixed is None else replace(self, sampled=not fixed)
 
     def take(self, rows: Any) -> Self:
-        arrays = ("point", "replicate", "stream", "site")
+        arrays = ["point", "replicate", "stream", "site"] + ["across"] * (self.across is not None)
         return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
 
     @property

@@ -12,6 +12,7 @@ from _simdoe.names import contrast_name, names
 from _simdoe.words import setting
 
 from ..core.columns import TooLittleDataError, rows_of, table_of
+from ..core.gaps import gap
 from ..core.groups import Floats, first_rows, group_moments, pooled_variance
 from ..core.means import Cells, Means, satterthwaite
 from ..core.paired import Paired
@@ -73,7 +74,8 @@ def pool_contrast(
         prefix = "{}: " if len(read) > 1 else ""
         parts = [run.as_points(prefix.format(label), rng) for label, run in read.items()]
         design = _together([run.mean for run in read.values()])
-        speaks_of = next(iter(read.values())).paired.units.words(design.points[0])["speaks_of"]
+        words = next(iter(read.values())).paired.units.words(design.points[0])
+        speaks_of = words["speaks_of"] if method == "equal" else "points like these"
     studies, values = (pd.concat(frames, ignore_index=True) for frames in zip(*parts, strict=True))
     return pool(
         studies,
@@ -89,19 +91,16 @@ def pool_contrast(
 
 def _together(means: list[Means]) -> Means:
     """The mean over the points of independent runs."""
-    points, errors, df, noise, skewness = (
-        np.concatenate([getattr(mean, name) for mean in means])
-        for name in ("points", "error", "df", "noise", "skewness")
-    )
-    weights = points / points.sum()
-    parts = (weights * errors) ** 2
+    runs = Means.joined(means)
+    weights = runs.points / runs.points.sum()
+    parts = (weights * runs.error) ** 2
     return replace(
         means[0],
-        points=points.sum(keepdims=True),
+        points=runs.points.sum(keepdims=True),
         error=np.sqrt(parts.sum(keepdims=True)),
-        df=satterthwaite(parts, df),
-        noise=np.array([weights**2 @ noise]),
-        skewness=np.array([skewness @ (parts / (parts.sum() or 1.0)) ** 1.5]),
+        df=satterthwaite(parts, runs.df),
+        noise=np.array([weights**2 @ runs.noise]),
+        skewness=np.array([runs.skewness @ (parts / (parts.sum() or 1.0)) ** 1.5]),
     )
 
 
@@ -145,7 +144,7 @@ class _Run:
         self.counts, self.means, self.variances = group_moments(
             self.differences, paired.units.point
         )
-        self.mean = Cells(paired.units).difference(self.differences, of_rates=paired.rates)
+        self.mean = gap(paired, Cells(paired.units), *pair)
 
     def marks(self) -> list[tuple[Any, ...]]:
         """What this run would have in common with another only by sharing its random numbers."""

@@ -76,7 +76,8 @@ def ratio_test(
     samples = []
     for response in responses:
         values = numbers(table, response)
-        if len(seen := np.unique(values[~np.isnan(values)])) == 2:  # such as 0 and 100
+        seen = np.unique(values[~np.isnan(values)])
+        if len(seen) == 2 and np.ptp(seen) > 1e-6 * np.abs(seen).max():  # such as 0 and 100
             values, seen = (values - seen[0]) / np.ptp(seen), np.arange(2.0)
         kind = Rates if np.isin(seen, (-1, 0, 1)).all() else Sample
         samples.append(kind(values, settings, block, common, labels, response, tolerance))

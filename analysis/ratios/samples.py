@@ -21,7 +21,8 @@ class Sample:
 
     A wide design drowns a difference between settings, which centring each block restores; but
     centring can hide a difference in spread, which the raw values keep. Under `common` random
-    numbers centring would remove the noise too, and make any difference look large.
+    numbers centring would remove the noise too, and make any difference look large. Where that is
+    unknown, centring can keep a ratio from being accepted, but can't reject it.
     """
 
     scale = "dispersion"
@@ -31,12 +32,13 @@ class Sample:
         values: Floats,
         settings: Codes,
         blocks: Codes | None,
-        common: bool,
+        common: bool | None,
         labels: list[str],
         response: str,
         tolerance: float,
     ) -> None:
         self.size, self.blocked = len(labels), blocks is not None
+        self.common = common
         keep = ~np.isnan(values)
         strata = np.zeros_like(settings) if blocks is None else blocks
         if self.blocked:
@@ -105,7 +107,8 @@ class Sample:
         """The estimate and its bounds, each from the view in which it is larger."""
         if self.effects:
             each = [(max(effect.estimate, 0.0), *effect.bounds()) for effect in self.effects]
-            return tuple(np.max(each, axis=0).tolist())
+            largest = np.max(each, axis=0).tolist()
+            return (*each[0][:2], largest[2]) if self.common is None else tuple(largest)
         # Agreement on continuous values is no accident. On values that repeat it can be: an
         # event that is rare enough to have been missed may still set one setting apart.
         if self.blocked and self.replicates >= 5:
@@ -164,8 +167,24 @@ class Rates(Sample):
         # All pairs are below the margin if each is, but any one of them may lie above 0.
         below, above = np.abs(found.interval(1 - 2 * ALPHA) - found.value)
         lower, upper = np.abs(found.interval(1 - 2 * ALPHA / len(a)) - found.value)
-        low, high = gaps - np.hypot(lower[a], upper[b]), gaps + np.hypot(above[a], below[b])
+        tied = self._correlations()[a, b] if self.blocked else 0
+
+        def joined(first: Floats, second: Floats) -> Floats:
+            return np.sqrt(first**2 + second**2 - 2 * tied * first * second)
+
+        low, high = gaps - joined(lower[a], upper[b]), gaps + joined(above[a], below[b])
         return float(gaps.max()), max(float(low.max()), 0.0), float(high.max())
+
+    def _correlations(self) -> Floats:
+        """Between settings over the blocks, as if z² more of them had disagreed.
+
+        Newcombe's own correction, of one block, lets rare disagreements pass twice too often.
+        """
+        covariance = np.cov(self.values.reshape(-1, self.size).T, ddof=0)
+        sds = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
+        unseen = special.ndtri(ALPHA) ** 2 / (2 * self.replicates)
+        covariance = np.minimum(covariance, np.maximum(covariance - unseen, 0))
+        return covariance / np.outer(sds, sds)
 
     def replicates_needed(self, margin: float, alpha: float) -> float:
         effect, low, _ = self.effect()

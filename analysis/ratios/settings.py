@@ -32,8 +32,8 @@ def setting_codes(table: pd.DataFrame, setting: str | Iterable[str]) -> tuple[Co
 
 def block_codes(
     table: pd.DataFrame, blocks: str | Iterable[str] | None, settings: Codes, responses: list[str]
-) -> tuple[Codes | None, bool]:
-    """Each row's block, and whether the blocks are draws of common random numbers."""
+) -> tuple[Codes | None, bool | None]:
+    """Each row's block, and whether blocks are draws of common random numbers; None if unknown."""
     if "stream" in table:
         draws = codes(table, [name for name in ("stream", "replicate") if name in table])
         if draws.max() + 1 < len(table):
@@ -59,7 +59,7 @@ def block_codes(
 
 def _shared(
     table: pd.DataFrame, settings: Codes, responses: list[str]
-) -> tuple[Codes | None, bool]:
+) -> tuple[Codes | None, bool | None]:
     """Blocks of what the settings have in common: the points of a design, or their seeds."""
     said, size = Description.of(table), settings.max() + 1
 
@@ -80,14 +80,23 @@ def _shared(
         return blocks(shared), False
     if said.shared == []:
         return None, False
-    # Without a description, a column that every setting repeats exactly may be a factor or a seed.
+    # Without a description, a column that every setting repeats may be a factor or a seed.
     others = [n for n in table if n not in (*responses, *RESERVED) and table[n].dtype != object]
-    shared = [n for n in others if len(seen := counts(n)) > 1 and not np.ptp(seen, axis=1).any()]
+    shared = [n for n in others if _repeated(counts(n))]
     if shared or "replicate" in table:
         block = blocks(shared)
         if any(_differ(numbers(table, name), block, settings) for name in responses):
-            return block, not shared
+            return block, False if shared else None
     return None, False
+
+
+def _repeated(seen: Codes) -> bool:
+    """Whether values × settings are counted more evenly than chance allows, a few rows aside."""
+    if len(seen) < 2:
+        return False
+    expected = seen.mean(axis=1, keepdims=True)
+    unevenness = np.sum((seen - expected) ** 2 / expected)
+    return bool(special.chdtr(seen.size - len(seen), unevenness) < 0.001)
 
 
 def _differ(values: Floats, blocks: Codes, settings: Codes) -> bool:

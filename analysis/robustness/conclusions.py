@@ -25,8 +25,6 @@ def ranking(paired: Paired) -> Conclusions:
         return {}
     cells, methods = Cells(paired.units), np.array(paired.methods, dtype=str)
     means = np.concatenate([cells.average(column) for column in losses.T])
-    if paired.rates and not isinstance(paired.better, str):
-        means = np.abs(means - paired.better)
     places = [" = ".join(methods[means == mean]) for mean in np.unique(means)]
     return {("ranking", "all methods"): f"best first: {', '.join(places)}"}
 

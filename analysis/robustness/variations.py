@@ -13,14 +13,14 @@ from _simdoe.names import names, require
 from _simdoe.words import number
 from _simdoe.words import setting as in_words
 
-from ..core.columns import Table, TooLittleDataError, table_of
+from ..core.columns import Table, TooLittleDataError, rows_of, table_of
 from ..core.groups import Codes, Mask, codes, first_rows, ranks_within
 from ..core.inference import check_level
 from ..core.means import Cells
 from ..core.paired import Paired
 from ..core.points import Factors, points_of
 from ..core.scales import halves
-from ..ratios.equivalence import ratio_test, ratio_verdict
+from ..ratios.equivalence import check_margin, ratio_test, ratio_verdict
 from ..ratios.settings import block_codes
 from ..winners.contest import Leaders
 from .conclusions import Conclusions, leaders, ranking, verdicts
@@ -119,7 +119,9 @@ def ratio_sensitivity(
     setting: str | Iterable[str],
     blocks: str | Iterable[str] | None = None,
     factors: str | Iterable[str] = (),
+    method: str | None = None,
     margin: float = 0.01,
+    rate_margin: float = 0.02,
     draws: int = 10,
     rng: int | np.random.Generator | None = None,
 ) -> Robustness:
@@ -134,12 +136,15 @@ def ratio_sensitivity(
     >>> ratio_sensitivity(table, "y", setting="size", draws=2, rng=1).fragile
     []
     """
+    check_margin(margin, rate_margin)
     generator = _generator(draws, rng)
     table, responses, factors = table_of(table), names(responses), names(factors)
+    table = table if method is None else rows_of(table, method)
     require(table, factors)
 
-    def conclude(rows: pd.DataFrame, margin: float, rng: Any) -> Conclusions:
-        tests = ratio_test(rows, responses, setting=setting, blocks=blocks, margin=margin, rng=rng)
+    def conclude(rows: pd.DataFrame, limit: float, rng: Any) -> Conclusions:
+        margins: Any = {"margin": limit, "rate_margin": min(rate_margin * limit / margin, 0.99)}
+        tests = ratio_test(rows, responses, setting=setting, blocks=blocks, rng=rng, **margins)
         verdicts = dict(zip(tests["response"], tests["verdict"], strict=True))
         found = {("response", str(name)): f"{name}: {verdicts[name]}" for name in responses}
         if len(responses) > 1:

@@ -13,8 +13,8 @@ from _simdoe.names import contrast_name, names
 from ..core.columns import Table, has_several_methods, table_of
 from ..core.gaps import gap, worst_pvalue
 from ..core.groups import Codes, Floats
-from ..core.means import Cells, Means, shared_asymmetry
-from ..core.paired import Paired, direction
+from ..core.means import Cells, Means
+from ..core.paired import Paired, direction, warn_if_stripped
 from ..core.points import Factors, Points, design_points, factors_of, points_of
 
 UNDECIDED = "undecided"
@@ -44,6 +44,8 @@ class Contest:
             paired = Paired.of(table, response, factors, higher_is_better).with_values()
             paired = paired.take(paired.datasets[factors].notna().all(axis=1).to_numpy())
             paired.require_pairs()
+            if higher_is_better is None:
+                warn_if_stripped(table, response)
             points = points_of(paired.datasets, response, np.zeros(len(paired.given)), factors)
             dropped = int(np.isnan(paired.values).any(axis=1).sum())
             return cls(replace(paired, units=points.units), replace(points, dropped=dropped), False)
@@ -92,14 +94,13 @@ class Leaders:
             leader = np.where(
                 paired.sign * gap(paired, cells, method, leader).value < 0, method, leader
             )
-        leads = [gap(paired, cells, rival, leader).times(paired.sign) for rival in every]
+        gaps = Means.joined([gap(paired, cells, rival, leader) for rival in every])
         # A pair's differences have one shape, whichever of the two leads in a cell.
-        rivals = np.arange(len(leads))[:, None]
-        pair = np.minimum(rivals, leader) * len(leads) + np.maximum(rivals, leader)
-        turn = np.sign(rivals - leader)
-        asymmetry, df = np.array([[lead.asymmetry, lead.df] for lead in leads]).swapaxes(0, 1)
-        shared = shared_asymmetry((turn * asymmetry).ravel(), df.ravel(), pair.ravel())
-        leads = list(map(Means.among_many, leads, turn * shared.reshape(turn.shape)))
+        rivals, leaders = np.repeat(every, cells.size), np.tile(leader, len(every))
+        pair = np.minimum(rivals, leaders) * len(every) + np.maximum(rivals, leaders)
+        turn = np.where(rivals < leaders, -1, 1)
+        gaps = gaps.times(turn).among_many(pair).times(turn * paired.sign)
+        leads = [gaps.take(slice(at * cells.size, (at + 1) * cells.size)) for at in every]
         pvalues = []
         for rival, found in enumerate(leads):
             pvalue = np.maximum(found.pvalue(), worst_pvalue(paired, cells, leader, rival))

@@ -40,14 +40,15 @@ def plan(options: Namespace) -> int:
     if results and options.mcse:
         if results.table.empty:
             raise ValueError(f"--mcse needs a pilot, and {results.folder} is empty. Run it first.")
-        estimates = [
-            each["estimate"]
-            for each in results.description.estimands.values()
-            if "estimate" in each
-        ]
-        for metric in results.table[names([*results.metrics, *estimates])].select_dtypes("number"):
+        table, wanted = results.table, list(results.metrics)
+        for name, estimand in results.description.estimands.items():
+            wanted += [estimand["estimate"]] if "estimate" in estimand else []
+            if "rejects" in (fits := analysis.outcomes(results, name)):
+                wanted.append(f"the rejection rate for {name}")
+                table = table.assign(**{wanted[-1]: fits["rejects"]})
+        for metric in table[names(wanted)].select_dtypes("number"):
             print(f"\nReplicates for a Monte Carlo error of {options.mcse:g} in {metric}:")
-            _show(analysis.replicates_needed(results.table, metric, options.mcse))
+            _show(analysis.replicates_needed(table, metric, options.mcse))
     if study and not options.no_forecast:
         # Planning starts no run, but it counts what an existing one has done.
         folder = folder_of(options.target, options.out)

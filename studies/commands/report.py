@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from ..results import Results
 
 _FILE_OPTIONS = ("method", "replicate", "wide", "text", "decimal", "sheet", "encoding", "sampled")
-_PERFORMANCE_OPTIONS = ("estimate", "truth", "se", "interval", "pvalue", "df", "null")
+_PERFORMANCE_OPTIONS = ("estimate", "truth", "se", "interval", "pvalue", "df", "null", "level")
 _NAMES: dict[str, Any] = {"nargs": "+", "action": "extend", "metavar": "NAME"}
 
 
@@ -40,9 +40,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--truth", type=_number_or_text, metavar="VALUE", help="their true value, or its column")
     add("--se", metavar="NAME", help="the column of standard errors")
     add("--df", type=_number_or_text, metavar="VALUE", help="their degrees of freedom, or a column")
-    add("--interval", nargs=2, metavar=("LOW", "HIGH"), help="the columns of 95%% limits")
+    add("--interval", nargs=2, metavar=("LOW", "HIGH"), help="the columns of the limits")
     add("--pvalue", metavar="NAME", help="the column of p-values")
     add("--null", type=float, metavar="VALUE", help="the value under the null (default: 0)")
+    add("--level", type=float, metavar="SHARE", help="of the intervals and tests (default: 0.95)")
 
     add = parser.add_argument_group("a file of results (CSV, TSV, Parquet or xlsx)").add_argument
     add("--method", metavar="NAME", help="the column of methods (default: method)")
@@ -75,7 +76,9 @@ def execute(options: argparse.Namespace) -> int:
     else:
         results = _read(target, options)
         default = target.with_name(f"{target.stem}-report.html")
-        factors, metrics = results.factors, _listed(options.metric) or []
+        factors, metrics = results.factors, _listed(options.metric)
+        if _given(options, _PERFORMANCE_OPTIONS):  # its other columns serve the estimand
+            metrics = metrics or []
     page = page_path(default if out is None else out if names_page else out / "report.html")
     if targets := dict(options.best_at or ()):
         named = [*(results.metrics if metrics is None else metrics), *targets]
@@ -108,8 +111,6 @@ def _read(path: Path, options: argparse.Namespace) -> Results:
         *dict(options.best_at or ()),
         *filter(None, measured),
     ]
-    if not metrics:
-        raise ValueError("For a file of results, name a --metric, or an --estimate and --truth.")
     return read_results(
         path,
         metrics=metrics,

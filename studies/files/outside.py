@@ -64,11 +64,13 @@ def read_results(
     3  20  lasso  0.3
     """
     better = directions(metrics) if isinstance(metrics, Mapping) else {}
-    said = _description(source)
-    factors, metrics, wide = (
-        names(said.factors if factors is None else factors),
-        names(metrics),
-        names(wide),
+    said, measured = _description(source)
+    factors = names(said.factors if factors is None else factors)
+    metrics, wide = names(metrics or (() if estimands else measured)), names(wide)
+    said = replace(  # what the caller names as a factor is one
+        said,
+        derived={name: inputs for name, inputs in said.derived.items() if name not in factors},
+        labels=[name for name in said.labels if name not in factors],
     )
     fixed_truths = {
         n: replace(e, truth=0) if callable(e.truth) else e for n, e in (estimands or {}).items()
@@ -82,7 +84,7 @@ def read_results(
     keep = [name for name in keep if name not in factors + metrics]
     roles = [*factors, *metrics, *wide, *keep, *filter(None, (method, replicate))]
     if not metrics:
-        raise ValueError("Name at least one metric or estimand.")
+        raise ValueError("Name at least one metric or estimand, as in metrics= or --metric.")
     if twice := [name for name in roles if roles.count(name) > 1]:
         raise ValueError(f"Column {twice[0]!r} is given two roles. Give it one.")
     named = set(map(folded, roles))
@@ -141,7 +143,8 @@ def read_results(
     ]
     sampled = None if sampled is None else [spelt.get(name, name) for name in names(sampled)]
     replicated = bool(np.mean(replicates.groupby(point).nunique() > 1) > 0.5)
-    declared, truths = resolved(estimands or {}, long[[spelt[n] for n in factors + keep]], long)
+    estimands = {name: _renamed(each, spelt) for name, each in (estimands or {}).items()}
+    declared, truths = resolved(estimands, long[[spelt[n] for n in factors + keep]], long)
     said = replace(
         said.completed(design, replicated=replicated, sampled=sampled),
         methods=methods.unique().tolist(),
@@ -160,12 +163,27 @@ def read_results(
     )
 
 
-def _description(source: str | os.PathLike[str] | pd.DataFrame) -> Description:
+def _description(source: str | os.PathLike[str] | pd.DataFrame) -> tuple[Description, list[str]]:
+    """What a table says of itself, and its measured columns if it is a run's."""
     if not isinstance(source, pd.DataFrame):
         is_parquet = Path(source).suffix.lower() in PARQUET and Path(source).is_file()
         source = read_table(source) if is_parquet else pd.DataFrame()
     said = Description.of(source)
-    return replace(said, factors=[name for name in said.factors if name in source])
+    given = [each.get(role) for each in said.estimands.values() for role in ("truth", "df")]
+    others = [*OUR_COLUMNS, *said.factors, *said.derived, *said.labels, *given]
+    measured = [
+        name
+        for name, column in (source.select_dtypes("number").items() if said.methods else ())
+        if name not in others and not name.endswith("_") and column.nunique() > 1
+    ]
+    return replace(said, factors=[name for name in said.factors if name in source]), measured
+
+
+def _renamed(estimand: Estimand, spelt: dict[str, str]) -> Estimand:
+    given = vars(estimand).items()
+    columns: Any = {role: spelt.get(name, name) for role, name in given if isinstance(name, str)}
+    limits: Any = estimand.interval and tuple(spelt.get(name, name) for name in estimand.interval)
+    return replace(estimand, interval=limits, **columns)
 
 
 def _lengthened(

@@ -6,11 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from .claims.record import COLUMNS, Claim
+from .claims.record import COLUMNS, PAIRS, Claim
 from .sentences import sentence
 
 MOST_FINDINGS = 6
-PAIRS = ("winner", "difference", "accuracy")
 _LATER_METRIC = 0.6  # what each place further down the study's list costs in urgency
 _LEAST_URGENT = 6
 
@@ -39,7 +38,9 @@ def statements(claims: Sequence[Claim], ranked: Sequence[str] = ()) -> list[Stat
         key: object = None
         if claim.kind in PAIRS:  # with its winner, or else with the better ranked of the two
             pair = str(claim.method), str(claim.other)
-            key = claim.method if claim.found else min(pair, key=lambda method: place[method])
+            key = (
+                claim.method if claim.found else min(pair, key=lambda method: place.get(method, 0))
+            )
         elif claim.kind == "factor":
             key = claim.method
         elif claim.kind in ("ratio", "caveat"):
@@ -82,6 +83,8 @@ def _urgency(claims: list[Claim], *, leads: bool) -> float:
             return 3 if found else 5
         case "ratio" if found:
             return 3.5
+        case "more power" if found:
+            return 4
         case "power":
             return 3
     return np.inf

@@ -2,18 +2,22 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any
 
 import pandas as pd
 
-from _simdoe.names import names, require
+from _simdoe.description import MANY_LEVELS, usual_direction
+from _simdoe.names import names, require, require_known
+from _simdoe.words import level
 
 from ..declarations import Estimand, columns_of, directions, resolved
 from ..files.outside import OUR_COLUMNS
 from ..files.reading import folded
 from ..files.writing import flat
-from ..results import Results, usual_direction
+from ..results import Results
+
+_OPTIONS = ["title", "metrics", "factors", "lower_is_better", "higher_is_better", "at", "rng"]
 
 
 def described_table(
@@ -26,6 +30,7 @@ def described_table(
     """The table, with the options in its description; the metrics; and the factors that vary."""
     table, said = results.table, results.description
     estimands = said.estimands
+    require_known(estimand, [each.name for each in fields(Estimand)] + _OPTIONS, "An option")
     if given := {role: value for role, value in estimand.items() if value is not None}:
         for role, value in given.items():
             if role == "interval":
@@ -39,7 +44,7 @@ def described_table(
     require(table, columns_of(estimands))
     if metrics is None:
         serving = set(columns_of(estimands)) - set(columns_of(said.estimands))
-        metrics = [name for name in names([*results.metrics, *said.better]) if name not in serving]
+        metrics = [name for name in results.metrics if name not in serving]
     declared = directions(metrics) if isinstance(metrics, Mapping) else {}
     table = _with_elements(table, names(metrics))
     ways = said.better | {_spelt(table, name)[0]: way for name, way in declared.items()}
@@ -54,8 +59,20 @@ def described_table(
             name, (usual_direction(table[name]) or "unknown") if whole is None else whole
         )
     said = replace(said, better=ways, estimands=estimands)
+    table = _with_nested_levels(table, factors)
     varying = [name for name in factors if table[name].nunique() > 1]
     return said.on(table), metrics, varying
+
+
+def _with_nested_levels(table: pd.DataFrame, factors: list[str]) -> pd.DataFrame:
+    """A factor that is blank at just some levels of another has the level `none` there."""
+    few = [name for name in factors if table[name].nunique() <= MANY_LEVELS]
+    for name in few:
+        blank, outer = table[name].isna(), (table[n] for n in few if not table[n].hasnans)
+        if blank.any() and any(blank.groupby(each).nunique().max() == 1 for each in outer):
+            labels = table[name].astype(object).map(level).mask(blank, "none")
+            table = table.assign(**{name: labels.astype("str")})
+    return table
 
 
 def _chosen(table: pd.DataFrame, metrics: list[str], lower: Any, higher: Any) -> dict[str, Any]:

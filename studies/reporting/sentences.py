@@ -6,7 +6,7 @@ import numpy as np
 
 from _simdoe.words import counted, distinct, listing, number, percent
 
-from .claims.record import FOUND, RULED_OUT, UNDECIDED, Claim
+from .claims.record import FOUND, PAIRS, RULED_OUT, UNDECIDED, Claim
 from .provenance import unfinished
 
 Claims = Sequence[Claim]
@@ -44,8 +44,8 @@ def _over(claim: Claim) -> str:
 def _measure(claim: Claim) -> str:
     """What is compared, and which way is better."""
     better = claim.facts["better"]
-    if claim.facts.get("squared"):
-        return f"mean squared error for {claim.metric}"
+    if measure := claim.facts.get("measure"):
+        return f"{measure} for {claim.metric}"
     if better == "unknown":
         return f"mean {claim.metric}"
     if isinstance(better, str):
@@ -77,7 +77,7 @@ def _pairs(claims: Claims) -> str:
 
 
 def _win_rate(claim: Claim) -> str:
-    if claim.kind == "difference" or np.isnan(rate := claim.facts["win_rate"]):
+    if claim.kind in ("difference", "more power") or np.isnan(rate := claim.facts["win_rate"]):
         return ""
     # A mean that is decided by a long tail can favour the method that usually loses.
     return f"; win rate {'only ' * bool(rate < 0.45)}{percent(rate)}"
@@ -93,6 +93,11 @@ def _no_winner(claim: Claim) -> str:
         return f"{both} are equal wherever both have a value"
     lead = f"{number(claim.estimate)}, {_interval(claim)}"
     ahead = "is lower" if claim.kind == "difference" else "leads"
+    if claim.facts["overturned"] and claim.facts["infinite"]:
+        return (
+            f"no winner is named between {both}: {claim.method} {ahead} where both are finite (by "
+            f"{lead}), but has infinite values elsewhere"
+        )
     if claim.facts["overturned"]:
         return (
             f"it is undecided between {both}: {claim.method} {ahead} where both have a value (by "
@@ -116,7 +121,13 @@ def _regions(claims: Claims) -> str:
             place = (
                 f"in all {count}" if count == facts["of"] else f"in {count} of the {facts['of']}"
             )
-            place = f"{place} scenarios{f' ({claim.where})' if claim.where else ''}"
+            pooled = facts["pooled"]
+            place = (
+                f"on average {place} settings of {listing(pooled)}"
+                if pooled
+                else f"{place} scenarios"
+            )
+            place += f" ({claim.where})" if claim.where else ""
         else:
             place = "elsewhere" if facts.get("rest") else where
             remaining = "in the rest, " if facts.get("ordered") and not facts["rest"] else ""
@@ -169,8 +180,11 @@ def _effect(claim: Claim, group: Claims) -> str:
         own.sort(key=lambda c: -c.facts["range"])
         moves = listing(f"{c.other} moves it by {number(c.facts['range'], 2)}" for c in own)
         if not own:
-            return f"{name} jointly ({'; '.join([*notes, 'which of them acts is not shown'])})"
-        notes = [f"with the rest held, {moves}", *(f"{name} explain {note}" for note in notes)]
+            notes += [] if facts["resolved"] else ["which of them acts is not shown"]
+            return f"{name} jointly ({'; '.join(notes)})" if notes else f"{name} jointly"
+        notes = [f"{name} explain {note}" for note in notes]
+        # In a sample, only the part of a factor that the others leave is seen, which moves less.
+        notes[:0] = [f"with the rest held, {moves}"] * (claim.independent_unit != "sampled point")
         name = listing(c.other for c in own)
     return f"{name} ({'; '.join(notes)})" if notes else str(name)
 
@@ -204,6 +218,8 @@ def _departures(claims: Claims) -> str:
         text = f"{shown(claim.estimate)}{scope}, {limits}"
         if worst := claim.facts["worst"]:
             text += f"; furthest off, at {shown(worst['value'])}, where {worst['where']}"
+        if term := claim.facts["changes with"]:
+            text = f"the bias changes with {term}, and averages {text}"
         if claim.facts["dropped"]:
             text += f"; without {counted(claim.facts['dropped'], 'fit')} that gave no value"
         return f"{claim.method} ({text})"
@@ -293,7 +309,7 @@ def _caveat(claims: Claims) -> str:
 
 
 _WORDINGS: dict[str, Callable[[Claims], str]] = {
-    **dict.fromkeys(("winner", "difference", "accuracy"), _pairs),
+    **dict.fromkeys(PAIRS, _pairs),
     **dict.fromkeys(("bias", "coverage", "size"), _departures),
     "region": _regions,
     "stability": _stability,

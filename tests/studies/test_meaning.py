@@ -252,3 +252,28 @@ def test_a_run_in_format_1_gets_a_report_and_grows_in_the_new_format(tmp_path):
     grown = run(study, tmp_path / "run").table
     pd.testing.assert_frame_equal(grown.query("replicate < 3").reset_index(drop=True), old.table)
     assert json.loads((tmp_path / "run" / "simdoe.json").read_text())["format"] == 2
+
+
+def test_a_runs_own_table_needs_no_options_and_gives_way_to_them(crossed):
+    again = read_results(crossed.table)
+    assert (again.factors, again.metrics) == (crossed.factors, crossed.metrics)
+    assert build_report(again).findings == build_report(crossed).findings
+    assert set(build_report(replace(crossed, metrics=[])).claims["metric"]) == {
+        *crossed.description.estimands
+    }
+    with pytest.raises(ValueError, match="Did you mean 'metrics'"):
+        build_report(crossed, metrcs="ratio")
+
+
+def test_a_table_that_lost_its_description_says_so(crossed):
+    merged = crossed.table.merge(pd.DataFrame({"method": crossed.methods, "family": ["u", "v"]}))
+    with pytest.warns(UserWarning, match="lost its description"):
+        analysis.pairwise(merged, "ratio")
+    named = merged.rename(columns={"ratio": "auc"})
+    assert analysis.pairwise(named, "auc")["better"].item() == "first"
+
+
+def test_an_estimate_may_have_the_name_of_one_of_our_columns():
+    table = pd.DataFrame({"error": [0.5, 1.0, 2.1]})
+    results = read_results(table, estimands={"e": Estimand("error", truth=1)})
+    assert analysis.performance(results)["value"][0] == pytest.approx(0.2)

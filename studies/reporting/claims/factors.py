@@ -33,10 +33,13 @@ def add_factors(subject: Subject, share: float) -> None:
         terms.loc[chosen, "pvalue_holm"] = np.minimum(adjusted, 1)
     terms["found"] = (terms["pvalue_holm"] < ALPHA) & terms["survives"].astype(bool)
     subject.evidence["terms"] = terms
+    alone = terms[terms["found"] & ~pairs & terms["factor"].notna()]
+    resolved = set(zip(alone["response"], alone["linked"], strict=True))
     for term in terms[~pairs | terms["found"]].to_dict("records"):
         facts = {name: term[name] for name in ("range", "trend", "order", "linked")}
         facts["contrast"] = isinstance(subject.responses[term["response"]], tuple)
         facts["joint"], facts["overturned"] = pd.isna(term["factor"]), not term["survives"]
+        facts["resolved"] = (term["response"], term["linked"]) in resolved
         subject.claims.append(
             Claim(
                 "factor",

@@ -15,6 +15,7 @@ from _simdoe.names import contrast_name, unused_name
 
 ALPHA = 0.05  # the chance of any false finding about one metric
 FOUND, RULED_OUT, UNDECIDED = "found", "ruled out", "undecided"
+PAIRS = ("winner", "difference", "accuracy", "more power")  # the kinds that compare two methods
 _EXPLAINED = 6  # methods
 _RIVALS = 3
 

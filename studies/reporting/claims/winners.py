@@ -24,6 +24,7 @@ def add_winners(subject: Subject, share: float) -> None:
     pairs["better"] = pairs["better"].where(pairs["pvalue_holm"] < ALPHA)
     bounds = analysis.pairwise(subject.table, subject.metric, level=1 - 2 * ALPHA)
     margin, sign = _margin(subject), -1 if subject.better == "higher" else 1
+    infinite = set(subject.evidence["missing"].query("infinite > 0")["method"])
     for pair, bound in zip(pairs.to_dict("records"), bounds.itertuples(), strict=True):
         ahead = 1 if sign * pair["mean"] < 0 else -1
         method, other = [pair["method_a"], pair["method_b"]][::ahead]
@@ -37,6 +38,7 @@ def add_winners(subject: Subject, share: float) -> None:
             "better": subject.better,
             "win_rate": pair["win_rate"] if ahead > 0 else 1 - pair["win_rate"],
             "dropped": pair["dropped"] / (pair["dropped"] + pair["datasets"]),
+            "infinite": method in infinite,
             "overturned": pair["pvalue_holm"] < ALPHA and not pair["survives"],
         }
         subject.claims.append(
@@ -118,7 +120,8 @@ def _scenarios(subject: Subject, alpha: float) -> Iterator[Claim]:
     for chosen, other in ((decided, None), (upset, leader)):
         for method, rows in best[chosen].groupby("leader", sort=False):
             where = _in_words(design, design.index.isin(rows.index))
-            facts = {"scenarios": len(rows), "of": len(best), "best": other is None}
+            pooled = subject.factors if len(best) < subject.points else None
+            facts = {"scenarios": len(rows), "of": len(best), "best": not other, "pooled": pooled}
             pvalue = alpha if other else rows["pvalue"].max() * len(best)
             yield _region(
                 subject, method, where, best.attrs, other=other, pvalue=pvalue, facts=facts

@@ -8,12 +8,13 @@ from _simdoe.description import Description
 from _simdoe.words import counted, level, listing
 
 from ...results import Results
+from ..claims.record import PAIRS
 from ..findings import Statement
 from ..page import Report
 from .shared import say
 
 _USED = {
-    ("winner", "difference", "accuracy"): "Methods were compared by their differences on the "
+    PAIRS: "Methods were compared by their differences on the "
     "same data sets, with t tests that allow for skewness.",
     ("bias", "coverage", "size", "power"): "Performance measures follow Morris, White and "
     "Crowther (2019), with Monte Carlo errors from influence values and Wilson's intervals for "

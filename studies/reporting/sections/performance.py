@@ -35,7 +35,7 @@ def add_performance(
     section = report.section(
         f"How well the methods {'estimate' if 'estimate' in estimation.columns else 'test'} {name}"
     )
-    say(section, said, "bias", "coverage", "size", "power", "missing")
+    say(section, said, "bias", "coverage", "size", "power", "more power", "missing")
     add_missing(section, name, estimation.missing)
     fixed = any(subject.fixed for subject, *_ in estimation.checks if not subject.table.empty)
     later(

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import analysis
+import doe
 from _simdoe.description import Description
 
 
@@ -126,3 +127,36 @@ def test_unbounded_intervals_count_and_are_the_ones_drawn(drawn_text):
         ax = analysis.plot_zip(table, "b", interval=interval, **given)
         assert f"covers {coverage:.1%}" in drawn_text(ax)
         assert len(ax.collections[0].get_segments()) == 5 * coverage
+
+
+def on_design(rng, design, effect):
+    design = design.assign(point=range(len(design)))
+    values = {"a": 0.0, "b": effect + rng.normal(0, 0.1, len(design))}
+    return pd.concat([design.assign(method=method, mse=mse) for method, mse in values.items()])
+
+
+def test_a_bare_table_of_a_crossed_sample_gets_the_same_error():
+    sample = doe.sobol({"u": doe.Real(0, 1), "v": doe.Real(0, 1)}, 32, rng=0)
+    design = doe.cross(sample, doe.full_factorial({"k": [1, 2, 3, 4]}))
+    table = on_design(np.random.default_rng(0), design, design["u"])
+    bare = pd.DataFrame(table.to_dict("list"))
+    error = stats.sem(table.query("method == 'b'").groupby("u")["mse"].mean())
+    for each in (table, bare):
+        assert analysis.pairwise(each, "mse")["mcse"][0] == pytest.approx(error)
+        assert analysis.metric_means(each, "mse")["mcse"][1] == pytest.approx(error)
+
+
+def test_two_crossed_samples_both_count(runs, check_rate):
+    rng, missed = np.random.default_rng(0), []
+    for _ in range(runs):
+        u, w = ({name: rng.normal(size=size)} for name, size in (("u", 30), ("w", 20)))
+        samples = [Description(list(s), list(s)).on(pd.DataFrame(s)) for s in (u, w)]
+        design = doe.cross(*samples)
+        pair = analysis.pairwise(on_design(rng, design, design["u"] + design["w"]), "mse").iloc[0]
+        missed.append(not pair["low"] < 0 < pair["high"])
+    check_rate(missed)
+
+
+def test_holm_takes_any_sequence():
+    given = pd.Series([0.01, 0.04, 0.5], index=[2, 0, 1])
+    assert analysis.holm(given).tolist() == analysis.holm(list(given)).tolist() == [0.03, 0.08, 0.5]

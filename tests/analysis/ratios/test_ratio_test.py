@@ -287,7 +287,9 @@ def test_rates_must_agree_to_within_a_small_difference(unit):
 def test_two_rates_get_newcombes_bound():
     from statsmodels.stats.proportion import confint_proportions_2indep
 
-    row = verdicts(1.0 * (np.arange(200)[:, None] < [30, 12])).iloc[0]
+    hits = np.arange(200) < [[30], [12]]
+    table = pd.DataFrame({"setting": np.repeat([0, 1], 200), "hit": hits.ravel()})
+    row = ratio_test(table, "hit", setting="setting").iloc[0]
     limits = confint_proportions_2indep(30, 200, 12, 200, method="newcomb", alpha=0.1)
     assert row["effect_high"] == pytest.approx(limits[1])
 
@@ -296,3 +298,32 @@ def test_rates_at_the_margin_are_seldom_accepted(runs, check_rate):
     rng = np.random.default_rng(12)
     pilots = [1.0 * (rng.random((3000, 2)) < [0.07, 0.05]) for _ in range(runs)]
     check_rate(verdicts(*pilots, permutations=1)["verdict"] == "interchangeable")
+
+
+def test_paired_rates_at_the_margin_are_seldom_accepted(runs, check_rate):
+    rng = np.random.default_rng(13)
+    pilots = [1.0 * (rng.random((400, 1)) < [0.52, 0.5]) for _ in range(runs)]
+    check_rate(verdicts(*pilots, permutations=1)["verdict"] == "interchangeable")
+
+
+def wide_design(rng):
+    """Settings whose means span two SDs of the noise, on points that differ far more."""
+    block, setting = np.indices((300, 5)).reshape(2, -1)
+    values = rng.normal(0, 10, 300)[block] + rng.normal(setting / 2)
+    return pd.DataFrame({"scenario": block, "setting": setting, "y": values})
+
+
+def test_blocks_are_found_though_rows_are_lost_and_a_guess_accepts_nothing():
+    table = wide_design(np.random.default_rng(0))
+    for rows in (table.iloc[1:], table.sample(frac=0.9, random_state=0)):
+        assert ratio_test(rows, "y", setting="setting", rng=0)["verdict"].item() == "different"
+    seeds_or_points = table.rename(columns={"scenario": "replicate"})
+    assert ratio_test(seeds_or_points, "y", setting="setting")["verdict"].item() == "inconclusive"
+
+
+def test_rounding_is_no_rate_and_rates_that_agree_in_every_block_are_alike():
+    table = wide_design(np.random.default_rng(0))
+    table["rounded"] = np.where(table["setting"] == 0, 0.1 + 0.2, 0.3)
+    table["rate"] = table["scenario"] % 2
+    tests = ratio_test(table, ["rounded", "rate"], setting="setting", blocks="scenario", rng=0)
+    assert set(tests["verdict"]) == {"interchangeable"}

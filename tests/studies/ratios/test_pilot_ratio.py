@@ -15,7 +15,7 @@ def test_the_settings_are_the_papers():
 
 def test_one_pilot_runs_alone_and_its_settings_agree_on_the_same_numbers(tmp_path, capsys):
     main(parser.parse_args(["--pilot=3", "--replicates=2", "--jobs=1", f"--out={tmp_path}"]))
-    assert "still undecided whether θ/σ" in capsys.readouterr().out
+    assert "undecided whether θ/σ" in capsys.readouterr().out
     verdicts = pd.read_csv(tmp_path / "verdicts.csv")
     assert list(verdicts["response"]) == [
         "lasso − ridge",

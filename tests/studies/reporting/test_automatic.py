@@ -173,7 +173,7 @@ def test_the_command_on_a_file(factorial, tmp_path, capsys):
     )
     assert "q beats p" in capsys.readouterr().out
     assert "Use q" in (tmp_path / "mine-report.html").read_text("utf-8")
-    with pytest.raises(ValueError, match="name a --metric"):
+    with pytest.raises(ValueError, match="or --metric"):
         command(file)
     with pytest.raises(ValueError, match="html"):
         command(file, "--metric", "y", "--out", tmp_path / "report.pdf")

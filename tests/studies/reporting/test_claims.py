@@ -375,3 +375,73 @@ def test_scattered_failures_are_seldom_placed(rng, runs, check_rate):
         values = np.where(rng.random((18, 50)) < 0.05, np.nan, 1.0)
         placed.append(analysis.missing_values(stacked(design, m=values), "mse")["where"].any())
     check_rate(placed)
+
+
+def test_a_scenario_that_saw_no_rare_blow_up_is_not_won(rng, runs, check_rate):
+    design, won = full_factorial({"n": [20, 50, 100], "k": [1, 2]}), []
+    for _ in range(runs):
+        steady, noise = rng.normal([[[1]], [[0]]], 0.05, (2, 6, 100))
+        table = stacked(design, a=steady, b=noise + 50 * (rng.random((6, 100)) < 0.02))
+        won.append((analysis.best_method(table, "mse", by=["n", "k"])["winner"] == "b").any())
+    check_rate(won, at_most=0.1)
+
+
+@pytest.mark.parametrize("shape", ["curve", "interaction", "drawn truth"])
+def test_biases_that_cancel_in_every_half_are_found(rng, shape):
+    design = pd.DataFrame(rng.uniform(-1, 1, (2000, 2)), columns=["u", "v"])
+    u, v, truth = design[["u"]].to_numpy(), design[["v"]].to_numpy(), rng.normal(size=(2000, 1))
+    bias = {"curve": u**2 - 1 / 3, "interaction": u * v, "drawn truth": -truth / 2}[shape]
+    columns = {"b": rng.normal(truth + bias, 0.5), "truth": truth}
+    report = report_on(design, {"m": columns}, (), {"effect": Estimand("b", "truth")})
+    assert found(report, "bias") == {("m", "")}
+
+
+def test_a_rate_is_judged_against_its_target_in_each_scenario(rng):
+    rates = {"uneven": [[0.9], [1]], "near": 0.94}
+    methods = {m: {"hit": 1.0 * (rng.random((2, 5000)) < rate)} for m, rate in rates.items()}
+    table = stacked(pd.DataFrame({"n": [1, 2]}), **methods)
+    results = read_results(table, factors="n", metrics={"hit": Metric(better=0.95)})
+    assert found(build_report(results), "winner") == {("near", "uneven")}
+    gap = analysis.pairwise(results, "hit")["mean"].item()
+    assert gap == pytest.approx(-0.04, abs=0.01)
+    assert analysis.pool_contrast(results, "hit", "near", "uneven").estimate == pytest.approx(gap)
+
+
+def test_a_bias_that_varies_is_no_part_of_the_empirical_se(rng):
+    design = pd.DataFrame({"delta": np.linspace(0, 9, 200)})
+    columns = estimates(rng, design["delta"], 5, bias=-design[["delta"]].to_numpy() / 2)
+    measures = analysis.performance(stacked(design, m=columns), "b", truth="delta", se="se", by=())
+    values = measures.set_index("measure")["value"]
+    assert values["empirical_se"] == pytest.approx(1, abs=0.07)
+    assert values["bias_eliminated_coverage"] == pytest.approx(0.95, abs=0.025)
+
+
+def test_losing_its_misses_does_not_make_an_interval_too_wide(rng):
+    columns = estimates(rng, [0], 3000)
+    columns["b"][columns["b"] > 1] = np.nan
+    report = report_on(pd.DataFrame({"delta": [0]}), {"m": columns}, (), EFFECT)
+    assert [verdicts(report, kind)["m", ""] for kind in ("coverage", "size")] == ["undecided"] * 2
+
+
+def test_power_is_compared_among_the_tests_that_hold_their_size(rng):
+    design = full_factorial({"delta": [0, 2]})
+    methods = {name: estimates(rng, design["delta"], 1000) for name in ("sharp", "blunt", "rash")}
+    methods["blunt"]["se"] *= 1.2
+    methods["rash"]["se"] *= 0.5
+    assert verdicts(report_on(design, methods, (), EFFECT), "more power") == {
+        ("sharp", "blunt"): "found"
+    }
+
+
+def test_a_factor_that_applies_at_one_level_of_another_hides_neither(rng):
+    design = pd.DataFrame({"errors": ["normal", "t", "t"], "df": [np.nan, 3, 10]})
+    report = report_on(design, {"m": rng.normal([[1], [2], [2]], 0.1, (3, 50))})
+    assert found(report, "factor") == {("m", "errors and df")}
+
+
+def test_groups_of_scenarios_are_not_called_scenarios(rng):
+    design = full_factorial({"n": [1, 2], "rho": [0, 1]})
+    a, b = rng.normal([[[1]] * 4, [[1.3], [0.9]] * 2], 0.1, (2, 4, 100))
+    results = read_results(stacked(design, a=a, b=b), factors=["n", "rho"], metrics="mse")
+    said = " ".join(build_report(results, factors="n").findings)
+    assert "a is best on average in all 2 settings of n" in said
