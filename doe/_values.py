@@ -11,6 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 # Few enough to come back unchanged from R or a spreadsheet, which write 15.
 DIGITS = 12
+MAX_ROWS = 10_000_000
+MAX_VALUES = 100_000_000  # rows times columns
+MAX_SPREAD_VALUES = 10_000_000  # points times factors, where distances between points are taken
 EXACT_POWERS = np.array([float(10**k) for k in range(23)])
 
 

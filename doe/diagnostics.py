@@ -7,6 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from _simdoe.limits import check_limit
+
+from ._values import MAX_SPREAD_VALUES
 from .factors import Factor, factors_of, to_unit
 from .search.layout import euclidean
 
@@ -34,11 +37,9 @@ def quality(
     """
     named = dict(designs) if isinstance(designs, Mapping) else {"design": designs}
     checked = factors_of(list(named.values()), factors)
-    if (largest := max(map(len, named.values()))) > MAX_POINTS:
-        raise ValueError(
-            f"A design of {largest:,} points is past the limit of {MAX_POINTS:,}. "
-            "Assess a sample of its rows."
-        )
+    largest, mend = max(map(len, named.values())), "Assess a sample of its rows."
+    check_limit("The design's number of points", largest, MAX_POINTS, mend)
+    check_limit("The design's points × factors", largest * len(checked), MAX_SPREAD_VALUES, mend)
     ordered = {name: factor for name, factor in checked.items() if factor.ordered}
     return pd.DataFrame(
         {

@@ -12,13 +12,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from _simdoe.description import Description, described
+from _simdoe.limits import check_limit
 from _simdoe.names import require_known
 
 from ._rules import Derived, Rules, Where
-from ._values import column, count
+from ._values import MAX_ROWS, MAX_VALUES, column, count
 from .factors import Factor, Integer, Levels, as_factors
 
-MAX_ROWS = 10_000_000
+MAX_FRACTION_RUNS = 20_000  # by Rao's bound; the fraction found can have many times more
 
 
 def full_factorial(
@@ -46,7 +47,7 @@ def full_factorial(
         levels = {} if levels is None else dict.fromkeys(checked, levels)
     require_known(levels, checked, "levels")
     counts = {name: _count(name, factor, levels.get(name)) for name, factor in checked.items()}
-    _check_rows(counts.values())
+    _check_size(counts.values(), rules)
     values = {name: _levels_of(factor, counts[name]) for name, factor in checked.items()}
     sizes = [len(each) for each in values.values()]
 
@@ -82,7 +83,9 @@ def fractional_factorial(
     if width < resolution:
         return full_factorial(checked, 2, derived=derived)
     # Each effect of under half the resolution needs a run of its own (Rao's bound).
-    _check_rows([sum(math.comb(width, k) for k in range((resolution + 1) // 2))])
+    runs = sum(math.comb(width, k) for k in range((resolution + 1) // 2))
+    what = f"The least number of runs for {width} factors at resolution {resolution}"
+    check_limit(what, runs, MAX_FRACTION_RUNS, "Lower the resolution, or use fewer factors.")
 
     from pydoe import fracfact_by_res
 
@@ -114,7 +117,7 @@ def cross(*designs: pd.DataFrame, where: Where = None, derived: Derived = None) 
     if shared := [name for name, times in names.items() if times > 1]:
         raise ValueError(f"The designs share the columns {shared}. Rename or drop them in one.")
     rules = Rules(names, where, derived)
-    _check_rows(len(design) for design in designs)
+    _check_size(map(len, designs), rules)
     crossed = rules.apply(functools.reduce(lambda a, b: a.merge(b, how="cross"), designs))
     parts = [Description.of(design).completed(design, replicated=True) for design in designs]
     whole = described(
@@ -134,6 +137,7 @@ def cross(*designs: pd.DataFrame, where: Where = None, derived: Derived = None) 
 def _count(name: str, factor: Factor, levels: int | None) -> int:
     if isinstance(factor, Levels):
         return len(factor.values)
+    check_limit("levels", levels, MAX_ROWS, "Use fewer.")
     if isinstance(factor, Integer):
         every = int(factor.high - factor.low) + 1
         return every if levels is None else min(count(levels, "levels", 2), every)
@@ -146,12 +150,10 @@ def _levels_of(factor: Factor, levels: int) -> pd.Series:
     return column(factor.values) if isinstance(factor, Levels) else factor.grid(levels)
 
 
-def _check_rows(sizes: Iterable[int]) -> None:
-    if (rows := math.prod(sizes)) > MAX_ROWS:
-        raise ValueError(
-            f"The design would have at least {rows:,} rows, and the limit is {MAX_ROWS:,}. "
-            "Use fewer levels or factors, or maximin_lhs."
-        )
+def _check_size(sizes: Iterable[int], rules: Rules) -> None:
+    rows, mend = math.prod(sizes), "Use fewer levels or factors, or maximin_lhs."
+    check_limit("The design's number of rows", rows, MAX_ROWS, mend)
+    check_limit("The design's rows × columns", rows * len(rules.names), MAX_VALUES, mend)
 
 
 def _look_up(values: Mapping[str, pd.Series], codes: NDArray[np.float64]) -> pd.DataFrame:

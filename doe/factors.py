@@ -9,9 +9,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from _simdoe.limits import check_limit, length, limited_list
 from _simdoe.names import require_known
 
-from ._values import DIGITS, column, count, floor, is_number, rounded
+from ._values import DIGITS, MAX_ROWS, column, count, floor, is_number, rounded
+
+MAX_FACTORS = 1000
+MAX_LEVELS = 1_000_000
+_USE_A_RANGE = "List fewer, or give a range as Integer or Real."
 
 
 @dataclass(frozen=True)
@@ -104,6 +109,7 @@ class Real(_Range):
 
     def grid(self, levels: int) -> pd.Series:
         """Values evenly spaced on the factor's scale, both ends included."""
+        check_limit("levels", levels, MAX_ROWS, "Use fewer.")
         return self.from_unit(np.linspace(0, 1, count(levels, "levels", 2)))
 
 
@@ -135,6 +141,7 @@ class Integer(_Range):
 
     def grid(self, levels: int) -> pd.Series:
         """The distinct integers nearest to an even grid on the scale, both ends included."""
+        check_limit("levels", levels, MAX_ROWS, "Use fewer.")
         if count(levels, "levels", 2) > self.high - self.low:
             return pd.Series(np.arange(int(self.low), int(self.high) + 1))
         nearest = self._nearest(self._scale(np.linspace(0, 1, levels), 0.0))
@@ -158,7 +165,7 @@ class Levels:
     def __init__(self, values: Iterable[Any]) -> None:
         if isinstance(values, str | bytes | Set | Mapping) or not isinstance(values, Iterable):
             raise ValueError(f"Levels takes a list of values, not {values!r}.")
-        levels = column(list(values))
+        levels = column(limited_list("the levels", values, MAX_LEVELS, _USE_A_RANGE))
         if levels.empty:
             raise ValueError("A factor needs at least one level.")
         if any(value is not None for value in levels[levels.isna()]):
@@ -199,6 +206,11 @@ def as_factors(factors: Mapping[str, Any], *, pairs_are_levels: bool = False) ->
     """Factors by name, with lists and single values turned into `Levels`."""
     if not isinstance(factors, Mapping) or not factors:
         raise ValueError('factors must be a dict such as {"n": Integer(10, 50)}, and not empty.')
+    check_limit("The number of factors", len(factors), MAX_FACTORS, "Use fewer.")
+    listed = 0
+    for name, given in factors.items():  # before any list is read
+        listed += length(given)
+        check_limit(f"With factor {name!r}, the number of levels", listed, MAX_LEVELS, _USE_A_RANGE)
     checked: dict[str, Factor] = {}
     for name, given in factors.items():
         if not isinstance(name, str):
@@ -232,6 +244,7 @@ def factors_of(
         raise ValueError("A design must be a DataFrame with rows and columns.")
     if factors is None:
         table = pd.concat(designs)
+        check_limit("The number of columns", table.shape[1], MAX_FACTORS, "Name the factors.")
         factors = {name: _spanning(name, table[name]) for name in table.columns}
     if not (checked := varying(as_factors(factors, pairs_are_levels=True))):
         raise ValueError("No factor of this design varies, so it has no spread to show.")

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from _simdoe.figures import GREY, axes, color, literal
+from _simdoe.limits import check_limit
 
 from .factors import Factor, Integer, Levels, factors_of, to_unit
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.axis import Axis
 
 MAX_FACTORS = 15
+MAX_BARS = 10_000
 MAX_TICKS = 6
 PANEL_INCHES = 1.5
 BINS = 10
@@ -41,6 +43,8 @@ def plot_pairs(
     width = len(checked)
     if width > MAX_FACTORS:
         raise ValueError(f"{width} factors don't fit in one plot. Give at most {MAX_FACTORS}.")
+    bars = sum(len(factor.values) for factor in checked.values() if isinstance(factor, Levels))
+    check_limit("The number of levels to draw", bars, MAX_BARS, "Leave out labels, or give ranges.")
     unit = to_unit(checked, design)
     if ax is None:
         import matplotlib.pyplot as plt

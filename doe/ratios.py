@@ -8,11 +8,13 @@ import pandas as pd
 
 from _simdoe.description import described
 from _simdoe.formulas import Formula
+from _simdoe.limits import limited_list
 from _simdoe.names import require_known
 
 from ._values import column, is_number
 
 ROUNDING_TOLERANCE = 0.01
+MAX_SCALES = 10_000
 
 
 def constant_ratio(
@@ -43,7 +45,8 @@ def constant_ratio(
     for name, value in base.items():
         if not is_number(value) or value == 0:
             raise ValueError(f"The part {name!r} must be a finite number other than 0: {value!r}.")
-    scales = list(scales) if isinstance(scales, Iterable) else []
+    scales = scales if isinstance(scales, Iterable) else []
+    scales = limited_list("scales", scales, MAX_SCALES, "Use fewer.")
     if not scales or not all(is_number(scale) and scale > 0 for scale in scales):
         raise ValueError("scales must be a list of positive numbers, such as [1, 2, 3].")
     if ratio is None and solve is not None:

@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from _simdoe.limits import check_limit
 from _simdoe.names import require_known
 
 from ._rules import Derived, Rules, Where
 from ._sobol import feasible_points, sobol_points
-from ._values import count, floor, is_number
+from ._values import MAX_SPREAD_VALUES, MAX_VALUES, count, floor, is_number
 from .factors import Factor, as_factors, from_unit, to_unit, varying
 from .search.layout import CATEGORY_GAP, Layout, coordinates, euclidean
 
@@ -20,8 +21,8 @@ Rng = int | np.random.Generator | None
 
 MAX_POINTS = 200_000
 MAX_SOBOL_POINTS = 2**21
-MAX_FACTORS = 1000
 MAX_EFFORT = 1000
+MAX_WORK = 100_000_000  # effort times points times factors
 # Below this feasible share, nearly all of a larger hypercube would be thrown away.
 MIN_SHARE = 0.05
 
@@ -49,8 +50,7 @@ def maximin_lhs(
     """
     checked = as_factors(factors)
     rules = Rules(checked, where, derived)
-    _check_size(checked, size, MAX_POINTS)
-    _check_effort(effort)
+    _check_search(checked, size, effort)
     nothing = pd.DataFrame(columns=list(checked))
     design = _fill(checked, rules, nothing, size, effort, np.random.default_rng(rng))
     return rules.describe(design, checked, sampled=True)
@@ -77,8 +77,7 @@ def grow(
     """
     checked = as_factors(factors)
     rules = Rules(checked, where, derived)
-    _check_size(checked, size, MAX_POINTS)
-    _check_effort(effort)
+    _check_search(checked, size, effort)
     if not isinstance(design, pd.DataFrame):
         raise ValueError(f"design must be a DataFrame, not {type(design).__name__}.")
     require_known(rules.names, design.columns, "factors or derived")
@@ -112,7 +111,7 @@ def sobol(
     """
     checked = as_factors(factors)
     rules = Rules(checked, where, derived)
-    _check_size(checked, size, MAX_SOBOL_POINTS)
+    _check_size(checked, size, MAX_SOBOL_POINTS, MAX_VALUES)
     generator = np.random.default_rng(rng)
     if rules.constraints:
         design = feasible_points(checked, rules, size, generator)[0]
@@ -121,17 +120,20 @@ def sobol(
     return rules.describe(rules.derive(design), checked, sampled=True)
 
 
-def _check_size(factors: Mapping[str, Factor], size: int, limit: int) -> None:
-    if count(size, "size") > limit or len(factors) > MAX_FACTORS:
-        raise ValueError(
-            f"{size:,} points of {len(factors):,} factors is past the limit of {limit:,} "
-            f"points and {MAX_FACTORS:,} factors. Use fewer."
-        )
+def _check_size(factors: Mapping[str, Factor], size: int, points: int, values: int) -> None:
+    check_limit("size", size, points, "Use fewer points.")
+    check_limit(
+        "size × factors", count(size, "size") * len(factors), values, "Use fewer of either."
+    )
 
 
-def _check_effort(effort: float) -> None:
-    if not (is_number(effort) and 0 < effort <= MAX_EFFORT):
-        raise ValueError(f"effort must be above 0 and at most {MAX_EFFORT}, not {effort!r}.")
+def _check_search(factors: Mapping[str, Factor], size: int, effort: float) -> None:
+    _check_size(factors, size, MAX_POINTS, MAX_SPREAD_VALUES)
+    check_limit("effort", effort, MAX_EFFORT, "Lower it.")
+    if not (is_number(effort) and effort > 0):
+        raise ValueError(f"effort must be a number above 0, not {effort!r}.")
+    work = round(float(effort) * int(size) * len(factors))
+    check_limit("effort × size × factors", work, MAX_WORK, "Lower the effort.")
 
 
 def _fill(

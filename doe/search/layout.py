@@ -7,6 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from _simdoe.limits import check_limit
+
+from .._values import MAX_VALUES
 from ..factors import Factor, Levels, to_unit
 
 Ranks = NDArray[np.int64]
@@ -14,6 +17,7 @@ Ranks = NDArray[np.int64]
 # Any two categories are as far apart as the levels of a two-level factor.
 CATEGORY_GAP = 0.5
 MAX_CATEGORIES = 500  # where each takes a column of its own
+MAX_COORDINATES = 5000
 
 
 @dataclass(frozen=True)
@@ -77,14 +81,16 @@ def coordinates(factors: Mapping[str, Factor], design: pd.DataFrame) -> NDArray[
 
 def euclidean(factors: Mapping[str, Factor], design: pd.DataFrame) -> NDArray[np.float64]:
     """Points as rows whose plain Euclidean distances are those that the searches use."""
+    width, mend = 0, "If a factor only labels the points, leave it out."
+    for name, factor in factors.items():
+        columns = len(factor.values) if isinstance(factor, Levels) and not factor.ordered else 1
+        check_limit(f"The number of categories of {name!r}", columns, MAX_CATEGORIES, mend)
+        width += columns
+    check_limit("The number of categories and ordered factors", width, MAX_COORDINATES, mend)
+    check_limit("Points × categories and ordered factors", len(design) * width, MAX_VALUES, mend)
     parts = []
-    for unit, (name, factor) in zip(to_unit(factors, design).T, factors.items(), strict=True):
+    for unit, factor in zip(to_unit(factors, design).T, factors.values(), strict=True):
         if isinstance(factor, Levels) and not factor.ordered:
-            if len(factor.values) > MAX_CATEGORIES:
-                raise ValueError(
-                    f"{name!r} has {len(factor.values):,} categories, and the limit is "
-                    f"{MAX_CATEGORIES}. If it only labels the points, leave it out."
-                )
             indicators = unit[:, None] == factor.to_unit(pd.Series(factor.values, dtype=object))
             parts.append(indicators * CATEGORY_GAP / np.sqrt(2))
         else:
