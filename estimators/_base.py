@@ -1,6 +1,7 @@
 """What all estimators share. A subclass only says which penalties it stands for."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -12,10 +13,12 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import KFold, check_cv
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from _simdoe.limits import check_limit, length, limited_list
+
 from . import _checks
 from ._solver.data import Array, Data
 from ._solver.exact import null_model, solve_path
-from ._solver.folds import Folds
+from ._solver.folds import Folds, most_splits
 from ._solver.penalty import Penalty, Weights
 from ._solver.validation import held_out_errors
 from .results import CoefficientPath, CVCurve
@@ -23,6 +26,7 @@ from .results import CoefficientPath, CVCurve
 _RIDGE_TOP, _RIDGE_EPS = 1e4, 1e-8
 # Errors this close are a tie: single precision can't tell them apart.
 _TIE = 1e-6
+_MOST_FITS = 50_000_000
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -69,6 +73,8 @@ class Penalized(RegressorMixin, BaseEstimator):
         if alphas is None:
             alphas = self.curve_.alphas if hasattr(self, "curve_") else 100
         grid = _grid(data, weights, alphas, None)
+        values = len(grid) * len(data.features)
+        check_limit("alphas × features", values, _checks.MOST_VALUES, "Use fewer alphas.")
         solutions = list(solve_path(data, weights, grid, self.tol, self.max_iter))
         if not all(solution.converged for solution in solutions):
             self._warn("at some penalties of the path")
@@ -136,8 +142,9 @@ class CrossValidated(Penalized):
         rule = _checks.choice("rule", self.rule, "min", "1se")
         given = getattr(self, self._shape) if self._shape else None
         shapes: Any = _checks.numbers(self._shape, given) if self._shape else [None]
+        _checks.size("alphas", self.alphas)
         data = self._data(X, y)
-        folds = self._folds(data, X, y, groups)
+        folds = self._folds(data, X, y, groups, len(shapes))
         penalties = self._penalties(data, shapes)
         grids = np.array([_grid(data, p.weights(data), self.alphas, self.eps) for p in penalties])
         errors, converged = held_out_errors(
@@ -161,20 +168,36 @@ class CrossValidated(Penalized):
             self._warn("in some folds")
         return self
 
-    def _folds(self, data: Data, X: Any, y: Any, groups: Any) -> Folds:
+    def _folds(self, data: Data, X: Any, y: Any, groups: Any, shapes: int) -> Folds:
         n = len(data.response)
         if not isinstance(self.cv, Integral):
-            return Folds.of(check_cv(self.cv).split(X, y, groups), n)
+            cv = self.cv
+            if isinstance(cv, Iterable) and not (isinstance(cv, str) or hasattr(cv, "split")):
+                cv = limited_list("cv", cv, most_splits(n), "Give fewer splits.")
+            cv = check_cv(cv)
+            if hasattr(cv, "get_n_splits"):
+                self._check_splits(data, int(cv.get_n_splits(X, y, groups)), shapes)
+            return Folds.of(cv.split(X, y, groups), n)
         if groups is not None:
             raise ValueError("An integer cv would split the groups: pass cv=GroupKFold(...).")
         if _checks.count("cv", self.cv, least=2) > n:
             raise ValueError(f"cv={self.cv} asks for more folds than rows (n_samples={n}).")
+        self._check_splits(data, int(self.cv), shapes)
         splitter = KFold(self.cv, shuffle=True, random_state=self.random_state)
         return Folds.of(splitter.split(data.response), n)
+
+    def _check_splits(self, data: Data, splits: int, shapes: int) -> None:
+        (p, n), mend = data.features.shape, "Give fewer splits."
+        check_limit(f"The number of cv splits of {n:,} rows", splits, most_splits(n), mend)
+        check_limit("cv splits × features", splits * p, _checks.MOST_VALUES, mend)
+        alphas = int(self.alphas) if isinstance(self.alphas, Integral) else length(self.alphas)
+        what = "cv splits × alphas" + (f" × values of {self._shape}" if self._shape else "")
+        check_limit(what, splits * alphas * shapes, _MOST_FITS, "Use fewer of any.")
 
 
 def _grid(data: Data, weights: Weights, alphas: Any, eps: Any) -> Array:
     """Decreasing penalties: those given, or that many from the null model down."""
+    _checks.size("alphas", alphas)
     if not isinstance(alphas, Integral):
         if np.ndim(alphas) == 0:
             raise ValueError(f"alphas must be a count or a list of penalties, not {alphas!r}.")

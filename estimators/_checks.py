@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from _simdoe.limits import check_limit, length
+
 from ._solver.data import Array
 
 _POSITIVE = ("above 0", lambda x: x > 0)
@@ -19,10 +21,23 @@ _RANGES: dict[str, tuple[str, Callable[[Array], Any]]] = {
     "tau": ("above 0 and below 1", lambda x: (x > 0) & (x < 1)),
     "tol": _POSITIVE,
 }
+MOST_VALUES = 200_000_000  # in an array with a value for each feature of each fit
+_MOST = {"alphas": 100_000, "max_iter": 10**9}
+_MOST_SHAPES = 1000
+
+
+def size(name: str, given: Any) -> None:
+    """Refuse a count or a list that is too large, before anything is made of it."""
+    check_limit(
+        f"The length of {name}", length(given), _MOST.get(name, _MOST_SHAPES), "Give fewer."
+    )
+    if name in _MOST:
+        check_limit(name, given, _MOST[name], "Lower it.")
 
 
 def numbers(name: str, given: Any) -> Array:
     """The argument `name` as a non-empty vector of finite numbers in its range."""
+    size(name, given)
     wanted, holds = _RANGES[name]
     values = np.atleast_1d(given)
     numeric = values.dtype.kind in "iuf" and values.ndim == 1 and values.size
@@ -32,12 +47,14 @@ def numbers(name: str, given: Any) -> Array:
 
 
 def number(name: str, given: Any) -> float:
+    size(name, given)
     if np.ndim(given):
         raise ValueError(f"{name} must be one number here, but it is {given!r}.")
     return float(numbers(name, given)[0])
 
 
 def count(name: str, given: Any, least: int = 1) -> int:
+    size(name, given)
     if not isinstance(given, Integral) or int(given) < least:
         raise ValueError(f"{name} must be a whole number from {least} up, but it is {given!r}.")
     return int(given)

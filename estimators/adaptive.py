@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from _simdoe.limits import check_limit
+
 from . import _checks
 from ._base import CrossValidated, Fixed, Penalized
 from ._solver.data import Array, Data
@@ -33,6 +35,8 @@ class _Adaptive(Penalized):
         if folds is None:
             start = self._start(data, np.ones(len(data.response)), kept)
         else:  # weights from all the rows would leak the held-out ones into the CV error
+            what, values = "cv splits × values of gamma × features", len(folds.train) * len(shapes)
+            check_limit(what, values * len(kept), _checks.MOST_VALUES, "Use fewer of any.")
             start = np.array([self._start(data, counts, kept) for counts in folds.train])
         with np.errstate(divide="ignore", over="ignore"):
             weights = [np.where(factor > 0, np.abs(start) ** -gamma, 1.0) for gamma in shapes]

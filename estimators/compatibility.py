@@ -6,11 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from _simdoe.limits import check_limit
+
 Array = NDArray[np.float64]
 
 _CONE = 3.0
 _TOLERANCE = 1e-10
 _NEW_VERTICES = 24
+_MOST_PATTERNS = 2**20
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +51,7 @@ def compatibility_constant(
     X = np.asarray(X, dtype=float)
     if X.ndim != 2 or not X.size or not np.isfinite(X).all():
         raise ValueError("X must be a matrix of finite numbers.")
+    check_limit("max_patterns", max_patterns, _MOST_PATTERNS, "Lower it, and use the two bounds.")
     if max_patterns < 1:
         raise ValueError(f"max_patterns must be at least 1, not {max_patterns}.")
     n, p = X.shape

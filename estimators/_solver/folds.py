@@ -1,16 +1,23 @@
 """Folds as weights on the rows, and a short stand-in for tall data."""
 
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
 from scipy.linalg import helmert
 from scipy.linalg.lapack import dpstrf
 
+from _simdoe.limits import limited_list
+
 from .data import Array, Data
 
 _MOST_WEIGHTS = 100_000_000  # splits times rows, at about 50 bytes each
+_MOST_SPLITS = 100_000
+
+
+def most_splits(n: int) -> int:
+    """How many splits `n` rows allow."""
+    return min(_MOST_SPLITS, _MOST_WEIGHTS // n)
 
 
 @dataclass(frozen=True)
@@ -22,10 +29,8 @@ class Folds:
 
     @classmethod
     def of(cls, splits: Any, n: int) -> "Folds":
-        rows, most = np.arange(n), _MOST_WEIGHTS // n
-        splits = list(islice(splits, most + 1))
-        if len(splits) > most:
-            raise ValueError(f"{n:,} rows allow at most {most:,} splits: give cv fewer.")
+        rows = np.arange(n)
+        splits = limited_list("cv", splits, most_splits(n), "Give fewer splits.")
         counts = [[np.bincount(rows[part], minlength=n) for part in split] for split in splits]
         if not counts or not np.sum(counts, axis=2).all():
             raise ValueError("cv must give at least one split, each with training and test rows.")

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from _simdoe.limits import check_limit
+
 from .data import Array, Data, Moments
 from .folds import Folds, condense
 from .kernels import BLOCK, Design, Features, Rows, Work, bidiagonalize, descend
@@ -27,6 +29,7 @@ _CLOSE_CALL = 1.005
 _SECOND_LOOK = 15
 _WIDE = 2  # features for each row, from which many are far from entering
 _NEAR_RIDGE = 0.05  # so much ridge keeps even a saturated fit well conditioned
+_MOST_RIDGE_VALUES = 50_000_000  # penalties times rows, each held twice in every lane
 Deal = Callable[[], tuple[Rows, Features]]
 
 
@@ -124,6 +127,8 @@ class _Batch:
     def _bidiagonalize(
         self, deal: Deal, levels: Array, tolerances: Array, max_steps: int, found: Array
     ) -> bool:
+        values = len(levels) * len(self.data.response)
+        check_limit("For ridge, alphas × rows", values, _MOST_RIDGE_VALUES, "Use fewer alphas.")
         rows, features = deal()
         features.ridge[np.isinf(features.upper)] = np.inf
         state, paths = self._zeros(3, len(levels)), self._zeros(2, len(levels), len(rows.train))
