@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 
 from _simdoe.description import Description
+from _simdoe.limits import check_limit
 from _simdoe.names import names
 
-from ..core.columns import Table
+from ..core.columns import Table, TooLittleDataError
 from ..core.gaps import gap, worst_pvalue
 from ..core.groups import codes
 from ..core.inference import check_level, holm
 from ..core.means import Cells
-from ..core.paired import Paired
+from ..core.paired import MAX_VALUES, Paired
 
 
 def contrasts(table: Table, metric: str, *, keep: str | Iterable[str] = ()) -> pd.DataFrame:
@@ -35,6 +36,8 @@ def contrasts(table: Table, metric: str, *, keep: str | Iterable[str] = ()) -> p
     """
     paired = Paired.of(table, metric, keep)
     paired.require_pairs()
+    size, mend = paired.given.size * (len(paired.methods) - 1) // 2, "Pass fewer methods."
+    check_limit("Data sets × pairs of methods", size, MAX_VALUES, mend, TooLittleDataError)
     columns = [pd.Series(paired.contrast(a, b), name=name) for name, a, b in paired.pairs()]
     wide = pd.concat([paired.datasets, *columns], axis=1)
     if wide.columns.has_duplicates:

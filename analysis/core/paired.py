@@ -10,12 +10,16 @@ import numpy as np
 import pandas as pd
 
 from _simdoe.description import Better, Description
+from _simdoe.limits import check_limit
 from _simdoe.names import DATASET_KEYS, contrast_name, names, require
 
 from .columns import Table, TooLittleDataError, extended, method_codes, table_of
 from .groups import Codes, Floats, codes, first_rows
 from .means import is_rate
 from .units import Units
+
+MAX_VALUES = 500_000_000
+_MAX_PAIRED_METHODS = 1000
 
 
 def dataset_codes(table: pd.DataFrame, factors: list[str]) -> Codes:
@@ -48,6 +52,8 @@ class Paired:
         said = Description.of(table)
         method, methods = method_codes(table)
         dataset = dataset_codes(table, keep)
+        size, mend = (dataset.max() + 1) * len(methods), "Check that 'method' names the methods."
+        check_limit("Data sets × methods", size, MAX_VALUES, mend, TooLittleDataError)
         cell = dataset * len(methods) + method
         if (repeated := np.bincount(cell)[cell] > 1).any():
             raise ValueError(
@@ -90,7 +96,9 @@ class Paired:
 
     def pairs(self) -> Iterator[tuple[str, int, int]]:
         """The name of W_AB, A and B for each pair of methods, where A is the later."""
-        for b, a in combinations(range(len(self.methods)), 2):
+        count, mend = len(self.methods), "Pass the rows of fewer, or use best_method."
+        check_limit("The number of methods", count, _MAX_PAIRED_METHODS, mend, TooLittleDataError)
+        for b, a in combinations(range(count), 2):
             yield contrast_name(self.methods[a], self.methods[b]), a, b
 
     def scores(self, values: Floats) -> Floats:

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import sparse
 
 from _simdoe.description import Description
+from _simdoe.limits import check_limit
 from _simdoe.names import contrast_name, names, require
 
 from .columns import Table, TooLittleDataError, has_several_methods, numbers, rows_of, table_of
@@ -35,6 +36,7 @@ Factors = str | Iterable[str] | None
 Method = Hashable | tuple[Hashable, Hashable] | None
 
 MIN_GROUPS = 20
+_MAX_FACTORS = 1000
 _SHARING = "share common random numbers, or repeat the points of a sampled design"
 
 
@@ -203,6 +205,9 @@ def factors_of(table: pd.DataFrame, factors: Factors, response: str | None = Non
     chosen = Description.of(table).factors if factors is None else names(factors)
     if not chosen or response in chosen:
         raise ValueError(f"Name at least one factor, other than the response {response!r}.")
+    check_limit(
+        "The number of factors", len(chosen), _MAX_FACTORS, "Name fewer.", TooLittleDataError
+    )
     require(table, chosen)
     return chosen
 

@@ -11,6 +11,7 @@ import scipy
 from numpy.typing import ArrayLike, NDArray
 
 from _simdoe.description import MANY_LEVELS, Description
+from _simdoe.limits import check_limit
 from _simdoe.names import require
 from _simdoe.words import distinct, roundest
 
@@ -18,6 +19,7 @@ from .columns import Table, TooLittleDataError, extended, table_of
 from .groups import Codes, Floats, codes, first_rows
 
 MAX_LEVELS = 100
+_MAX_BINS = 1000
 _LINKED = 0.2  # a canonical correlation
 
 
@@ -91,6 +93,11 @@ def scale_of(table: pd.DataFrame, name: str, *, log: bool | None = None) -> Scal
         gaps = [np.abs(scale.to_unit(levels) - even).mean() for scale in (linear, logged)]
         log = gaps[1] < 0.5 * gaps[0]
     return logged if log else linear
+
+
+def check_bins(**counts: int | None) -> None:
+    for name, count in counts.items():
+        check_limit(name, count, _MAX_BINS, "Use fewer, so that each holds several points.")
 
 
 def bin_factor(scale: Scale, column: pd.Series, bins: int = 10) -> tuple[Codes, pd.DataFrame]:

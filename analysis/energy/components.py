@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from _simdoe.limits import check_limit
+
 from ..core.groups import Floats
 from ..core.inference import holm
 from .dispersion import (
@@ -20,6 +22,7 @@ from .dispersion import (
 from .library import load_dcor
 
 _MOST_ROWS_FOR_DCOR = 4_000  # it holds whole distance matrices in memory
+_MOST_PAIRED_GROUPS = 500
 
 
 @dataclass(frozen=True)
@@ -84,10 +87,10 @@ def disco(
     rows, size = len(data), int(codes.max()) + 1
     order = np.argsort(strata, kind="stable")
     sample = Dispersion(data[order], exponent)
-    total = sample.total()
     within = permuted_within(
         sample, codes[order], strata[order], permutations, np.random.default_rng(rng)
     )
+    total = sample.total()
     between = max(total - float(within[0]), 0.0)
     return Disco(
         statistic=float(f_ratio(between, size - 1, within[0], rows - size)),
@@ -123,6 +126,10 @@ def energy_distances(
     [0.0, 2.0, 2.0]
     """
     data, codes, names, strata = _checked(values, groups, blocks, exponent, permutations)
+    check_limit(
+        "The number of groups", len(names), _MOST_PAIRED_GROUPS, "Merge some, or use disco."
+    )
+    check_permutations(permutations, len(data) * (len(names) - 1))
     rng = np.random.default_rng(rng)
     rows = []
     for a, b in combinations(range(len(names)), 2):
@@ -130,8 +137,8 @@ def energy_distances(
         pair = pair[np.argsort(strata[pair], kind="stable")]
         second = codes[pair] == b
         sample = Dispersion(data[pair], exponent)
-        total = sample.total()
         within = permuted_within(sample, second, strata[pair], permutations, rng)
+        total = sample.total()
         if len(pair) <= _MOST_ROWS_FOR_DCOR:
             samples = data[codes == a], data[codes == b]
             distance = load_dcor().energy_distance(*samples, exponent=exponent)
@@ -154,13 +161,13 @@ def _checked(
     """The values, each row's group, the groups' names and each row's block."""
     if not 0 < exponent <= 2:
         raise ValueError(f"exponent must be above 0 and at most 2, not {exponent!r}.")
-    check_permutations(permutations)
     try:
         data = np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
         raise ValueError(f"values must be numbers: {error}") from None
     if data.ndim not in (1, 2) or not data.size:
         raise ValueError(f"values needs a number or a vector in each row, not shape {data.shape}.")
+    check_permutations(permutations, len(data))
     if not np.isfinite(data).all():
         place = np.argwhere(~np.isfinite(data))[0].tolist()
         raise ValueError(f"values{place} is {data[tuple(place)]}. Drop or mend that row.")

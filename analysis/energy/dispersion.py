@@ -1,9 +1,12 @@
 """Within-group dispersion under many labellings at once, and the permutations that give them."""
 
 from collections.abc import Iterator
+from math import comb
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from _simdoe.limits import check_limit
 
 from ..core.groups import Floats
 from ..core.inference import permutation_pvalue
@@ -13,6 +16,9 @@ Seed = int | np.random.Generator | None
 
 ROUNDING = 1e-11  # dispersions this close, as a share of the total, are tied
 MOST_ROWS_WITH_MATRIX = 100_000
+_MOST_PERMUTATIONS = 10_000_000
+_MOST_ROW_VISITS, _MOST_PAIR_VISITS = 10**12, 10**14  # hours of work
+_FEWER = "Use fewer permutations: 9,999 resolve a p-value of 0.0001."
 _TILE = (128, 512)  # distances that stay in the processor's cache while permutations stream by
 
 
@@ -21,9 +27,12 @@ def as_labels(codes: ArrayLike) -> Labels:
     return np.array(codes, dtype=np.int32, order="C", ndmin=2)
 
 
-def check_permutations(permutations: int) -> None:
+def check_permutations(permutations: int, rows: int = 0) -> None:
+    """`rows` counts a row once for each test that permutes it."""
+    check_limit("permutations", permutations, _MOST_PERMUTATIONS, _FEWER)
     if not isinstance(permutations, int | np.integer) or permutations < 1:
         raise ValueError(f"permutations must be a whole number from 1 up, not {permutations!r}.")
+    check_limit("permutations × rows tested", int(permutations) * rows, _MOST_ROW_VISITS, _FEWER)
 
 
 def shuffles(
@@ -106,6 +115,9 @@ def permuted_within(
     sample: Dispersion, groups: NDArray, strata: NDArray, count: int, rng: np.random.Generator
 ) -> Floats:
     """W as observed, then under `count` shuffles of `groups` within the sorted `strata`."""
+    if sample.needs_matrix:
+        visits = int(count) * comb(len(groups), 2)
+        check_limit("permutations × pairs of rows", visits, _MOST_PAIR_VISITS, _FEWER)
     size = int(groups.max()) + 1
     batches = shuffles(groups, strata, count, rng, sample.batch)
     observed = sample.within(as_labels(groups), size)

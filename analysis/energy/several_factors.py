@@ -10,10 +10,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from _simdoe.limits import check_limit
+
 from ..core.columns import Table, TooLittleDataError
 from ..core.groups import Floats, crossed
 from ..core.inference import holm, permutation_pvalue
 from ..core.points import Factors, Method, design_points
+from ..core.scales import check_bins
 from ..core.splines import indicators, products, splines
 from .additive import Additive, Fit, fitted_spread
 from .dispersion import (
@@ -30,6 +33,7 @@ from .dispersion import (
 from .strata import Layout
 
 MOST_FACTORS = 50
+_MOST_COLUMNS = 5000
 _FEWEST_KEPT = 20
 _UNITS_IN_CELL = 5
 _UNITS_FOR_SPREAD = 15  # for each parameter of a model of the spread
@@ -71,15 +75,13 @@ def disco_factors(
     >>> terms.loc[terms["pvalue_holm"] < 0.05, "term"].tolist()
     ['a', 'b']
     """
+    check_bins(bins=bins)
     generator = np.random.default_rng(rng)
     points = design_points(table, response, factors, method).independent(generator, _FEWEST_KEPT)
     points.require_variation()
+    count = len(points.scales)
+    check_limit("The number of factors", count, MOST_FACTORS, "Name fewer.", TooLittleDataError)
     layout = Layout(points, bins)
-    count = len(layout.names)
-    if count > MOST_FACTORS:
-        raise TooLittleDataError(
-            f"{count} factors vary, and the limit is {MOST_FACTORS}. Name fewer."
-        )
     if len(layout) < max(4, count + 3):
         raise TooLittleDataError(
             f"{len(layout)} independent runs are too few to test {count} factors."
@@ -87,7 +89,7 @@ def disco_factors(
     pairs = list(combinations(range(count), 2)) if interactions else []
     if permutations is None:
         permutations = max(1000, 40 * (count + len(pairs))) - 1
-    check_permutations(permutations)
+    check_permutations(permutations, len(points.values))
     tests = _Tests(layout, points.values, bins, permutations, generator)
     rows = [{"term": name, "factor": name, **tests.main(k)} for k, name in enumerate(layout.names)]
     for a, b in pairs:
@@ -121,6 +123,8 @@ class _Tests:
         # Splines leave no trend inside a bin, which would pass for an interaction.
         size = min(round(1.5 * len(layout) ** (1 / 3)), len(layout) // (3 * count), 30)
         self.bases = [self._basis(k, max(size, 2)) for k in range(count)]
+        columns = sum(basis.shape[1] for basis in self.bases)
+        check_limit("The number of levels of all factors", columns, _MOST_COLUMNS, "Lower bins.")
         self.model = Additive(self.bases)
         self.additive = self.model.fit()
         leftover = (self.units - self.additive.fitted(self.units)).std()

@@ -5,13 +5,16 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import pandas as pd
 
+from _simdoe.limits import check_limit
 from _simdoe.names import names, require
 
 from ..core.columns import Table, TooLittleDataError
 from ..core.groups import Codes, crossed, first_rows
 from ..core.inference import check_level
 from ..core.points import Factors, Method, Points, design_points
-from ..core.scales import Scale, bin_factor, scale_of
+from ..core.scales import Scale, bin_factor, check_bins, scale_of
+
+_MAX_CELLS = 100_000
 
 
 def main_effects(
@@ -37,6 +40,7 @@ def main_effects(
     1      n    20   1.5  0.5
     """
     check_level(level)
+    check_bins(bins=bins)
     every = design_points(table, response, factors, method)
     require(every.factors, names(log))
     frames = []
@@ -78,6 +82,7 @@ def interaction_effects(
     [0.0, 0.0, 0.0, 5.0]
     """
     check_level(level)
+    check_bins(bins=bins, lines=lines)
     points = design_points(table, response, factors, method)
     x, y = pair_of(points, pair)
     which, cells = grid_of(points, [(x, bins), (y, max(lines, 6) if len(y.levels) <= 6 else lines)])
@@ -108,6 +113,7 @@ def grid_of(points: Points, bins: list[tuple[Scale, int]]) -> tuple[Codes, pd.Da
         axes.append(
             labelled(described.reset_index(names="bin"), factor=scale.name).add_prefix(prefix)
         )
+    check_limit("The number of cells", len(axes[0]) * len(axes[1]), _MAX_CELLS, "Use fewer bins.")
     cells = labelled(axes[0].merge(axes[1], how="cross"), response=points.response)
     return which[0] * len(axes[1]) + which[1], cells
 

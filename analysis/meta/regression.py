@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from _simdoe.limits import check_limit
+
 from ..core.columns import numbers
 from ..core.groups import Floats
 
@@ -13,7 +15,7 @@ METHODS = ("REML", "ML", "DL", "FE", "EQUAL")
 # Leave-one-out estimates τ² again for every study up to this many, and else for a few.
 _REFIT_ALL = 100
 _REFIT_MOST_INFLUENTIAL = 10
-_MOST_TERMS = 200
+_MOST_LEVELS, _MOST_TERMS = 200, 1000
 
 
 @dataclass(frozen=True)
@@ -112,11 +114,9 @@ def moderator_terms(moderators: pd.DataFrame) -> tuple[list[str], Floats]:
             columns.append(numbers(moderators, name))
             continue
         numbered, levels = pd.factorize(column)
-        if len(levels) > _MOST_TERMS:
-            raise ValueError(
-                f"Moderator {name!r} has {len(levels)} text levels; the limit is {_MOST_TERMS}. "
-                "Make it numeric, or merge levels."
-            )
+        what = f"The number of text levels of moderator {name!r}"
+        check_limit(what, len(levels), _MOST_LEVELS, "Make it numeric, or merge levels.")
         terms += [f"{name} = {level}" for level in levels[1:]]
         columns += [numbered == level for level in range(1, len(levels))]
+    check_limit("The number of the moderators' terms", len(terms), _MOST_TERMS, "Use fewer.")
     return terms, np.array(columns, dtype=float).reshape(len(terms), len(moderators)).T

@@ -5,11 +5,13 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
+from _simdoe.limits import check_limit
 from _simdoe.names import names, require
 
 from ..core.columns import Table, table_of
 from ..core.groups import Floats
 from ..core.scales import scale_of
+from .settings import MOST_SETTINGS
 
 
 def confirming_pilot(
@@ -32,6 +34,7 @@ def confirming_pilot(
     """
     table = table_of(table)
     require(table, [numerator, denominator, *names(factors)])
+    check_limit("settings", settings, MOST_SETTINGS, "Use fewer: ratio_test takes no more.")
     if settings < 2 or not np.isfinite(exponent) or exponent == 0:
         raise ValueError("A pilot needs at least 2 settings, and a finite exponent other than 0.")
     parts = [scale_of(table, name) for name in (numerator, denominator)]

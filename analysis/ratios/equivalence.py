@@ -70,7 +70,7 @@ def ratio_test(
     check_margin(margin, rate_margin)
     if permutations is None:
         permutations = max(1000, 100 * len(responses)) - 1
-    check_permutations(permutations)
+    check_permutations(permutations, len(table) * len(responses))
     settings, labels = setting_codes(table, setting)
     block, common = block_codes(table, blocks, settings, responses)
     samples = []

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from _simdoe.description import Description
+from _simdoe.limits import check_limit, limited_list
 from _simdoe.names import names, require
 from _simdoe.words import number
 from _simdoe.words import setting as in_words
@@ -27,6 +28,8 @@ from .conclusions import Conclusions, leaders, ranking, verdicts
 
 # A conclusion is fragile if some scenario repeats it in fewer than this share of its draws.
 FIRM = 0.8
+_MOST_DRAWS, _MOST_MARGINS = 10_000, 1000
+_MOST_DRAWN_ROWS = 10**9  # each draw keeps a mask of the rows
 _SHARES = {"half": 0.5, "a quarter": 0.25}
 
 
@@ -68,7 +71,7 @@ def design_sensitivity(
     'new beats old'
     """
     check_level(level)
-    generator = _generator(draws, rng)
+    generator = _generator(table, draws, rng)
     factors = Description.of(table_of(table)).factors if factors is None else names(factors)
     paired = Paired.of(table, metric, factors, higher_is_better).with_values()
     paired = paired.take(paired.datasets[factors].notna().all(axis=1).to_numpy())
@@ -78,7 +81,7 @@ def design_sensitivity(
     units, varying = paired.units, [name for name in factors if paired.datasets[name].nunique() > 1]
     if margins is None:
         margins = [0.01 * np.nanmean(np.abs(paired.values))]
-    margins = list(margins)
+    margins = limited_list("margins", margins, _MOST_MARGINS, "Give fewer.")
     if not all(margin >= 0 for margin in margins):
         raise ValueError(f"margins must be 0 or more, in the metric's units, not {margins}.")
 
@@ -134,7 +137,7 @@ def ratio_sensitivity(
     >>> ratio_sensitivity(table, "y", setting="size", draws=2, rng=1).fragile
     []
     """
-    generator = _generator(draws, rng)
+    generator = _generator(table, draws, rng)
     table, responses, factors = table_of(table), names(responses), names(factors)
     require(table, factors)
 
@@ -175,9 +178,11 @@ def _attempt(conclude: Callable[..., Conclusions], *arguments: Any) -> Conclusio
         return {}
 
 
-def _generator(draws: int, rng: Any) -> np.random.Generator:
+def _generator(table: Table, draws: int, rng: Any) -> np.random.Generator:
+    check_limit("draws", draws, _MOST_DRAWS, "Use fewer.")
     if draws < 1:
         raise ValueError(f"draws must be at least 1, not {draws!r}.")
+    check_limit("draws × rows", draws * len(table_of(table)), _MOST_DRAWN_ROWS, "Use fewer draws.")
     return np.random.default_rng(rng)
 
 

@@ -12,6 +12,7 @@ from ..core.columns import Table, TooLittleDataError, table_of
 from ..core.groups import Codes, codes, first_rows
 from ..core.inference import check_level
 from ..core.points import Factors, factors_of
+from ..core.scales import check_bins
 from ..factors.effects import grid_of, pair_of
 from .contest import UNDECIDED, Contest, Leaders
 
@@ -71,6 +72,7 @@ def winner_map(
     >>> winner_map(table, "lasso − ridge", ["a", "b"])["winner"].tolist()
     ['lasso', 'lasso', 'undecided', 'undecided', 'ridge', 'ridge']
     """
+    check_bins(bins=bins)
     contest = Contest.of(table, response, factors, higher_is_better, methods)
     points = contest.points
     fitting = int(np.clip(np.sqrt(len(points) / 16), 2, 10))

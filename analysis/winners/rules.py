@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from _simdoe.limits import check_limit
+
 from ..core.columns import Table, TooLittleDataError
 from ..core.groups import Floats, Mask
 from ..core.inference import check_level
@@ -13,6 +15,7 @@ from ..core.points import MIN_GROUPS, Factors
 from .boxes import Boxes, Condition, holds, in_words
 from .contest import Contest, Leaders
 
+_MOST_RULES = 100
 _COLUMNS = (
     "rule winner loser best otherwise where conditions share points mean low high win_rate pvalue"
 )
@@ -44,6 +47,7 @@ def winner_rules(
     ['lasso beats ridge where phi ≤ 0.1', 'ridge beats lasso elsewhere']
     """
     check_level(level)
+    check_limit("max_rules", max_rules, _MOST_RULES, "Ask for fewer, or use winner_map.")
     if max_rules < 1:
         raise ValueError(f"max_rules must be at least 1, not {max_rules}.")
     contest = Contest.of(table, response, factors, higher_is_better, methods)
