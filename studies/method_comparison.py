@@ -8,6 +8,7 @@ from argparse import Namespace
 
 import pandas as pd
 
+from _simdoe.limits import check_limit
 from doe import Integer, Real, full_factorial, maximin_lhs
 from estimators import ElasticNetCV, LassoCV, RidgeCV
 from studies import Study, forecast, run, study_main, study_parser, write_report, write_table
@@ -21,6 +22,8 @@ FACTORS = {
     "phi": Real(0.005, 0.995),
     "rho": Real(0.1, 0.9),
 }
+MOST_POINTS = 200_000
+MOST_DATASETS = 10_000_000
 
 
 def comparison(design: pd.DataFrame, *, replicates: int = 1, seed: int = 1) -> Study:
@@ -29,6 +32,12 @@ def comparison(design: pd.DataFrame, *, replicates: int = 1, seed: int = 1) -> S
 
 
 def main(options: Namespace) -> None:
+    # Checked here, since a large design takes minutes to make before the study could refuse it.
+    what, points = "--levels⁵", options.levels ** len(FACTORS)
+    if options.design == "maximin":
+        what, points = "--points", options.points
+        check_limit(what, points, MOST_POINTS, "Use fewer.")
+    check_limit(f"{what} × --replicates", points * options.replicates, MOST_DATASETS, "Use fewer.")
     if options.design == "factorial":
         design = full_factorial(FACTORS, options.levels)
     else:

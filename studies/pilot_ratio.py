@@ -7,6 +7,8 @@ The paper's size is --replicates 500. In pilot 3, --replicates counts design poi
 import argparse
 from typing import Any
 
+from _simdoe.limits import check_limit
+
 from . import study_main, study_parser
 
 PUBLISHED = (
@@ -15,6 +17,7 @@ PUBLISHED = (
     "p = 0.989, 0.993 and 0.883 in pilot 3."
 )
 SYMBOLS = {"theta": "θ", "sigma": "σ", "eta": "η", "phi": "φ", "rho": "ρ"}
+MOST_REPLICATES = 200_000  # as many points as the hypercube of pilot 3 can have
 
 
 def declare(pilot: int, replicates: int, seed: int) -> dict[str, Any]:
@@ -49,6 +52,7 @@ def declare(pilot: int, replicates: int, seed: int) -> dict[str, Any]:
 
 
 def main(options: argparse.Namespace) -> None:
+    check_limit("--replicates", options.replicates, MOST_REPLICATES, "Use fewer.")
     # Imported here so that --help answers at once.
     from estimators import ElasticNetCV, LassoCV, RidgeCV
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .checks import checked_by, count, number, row_counts
+from .checks import MAX_FEATURES, checked_by, count, number, row_counts
 from .coefficients import random_coefficients
 from .data import RegressionData, regression_data, standardized
 from .features import GaussianFeatures
@@ -16,8 +16,7 @@ _SMALLEST_BLOCK, _LARGEST_BLOCK = 20, 300
 def _check(
     *, n: Any, p: Any, phi: Any, rho: Any, eta: Any, theta: Any, sigma: Any, n_test: Any
 ) -> None:
-    row_counts(n, n_test)
-    count("p", p, 1)
+    row_counts(n, n_test, count("p", p, 1, MAX_FEATURES))
     number("phi", phi, 0, 1, "(]")
     number("rho", rho, -1, 1)
     _signal_and_noise(eta, theta, sigma)
@@ -54,7 +53,7 @@ def block_regression(
     theta, sigma = _signal_and_noise(eta, theta, sigma)
     features = GaussianFeatures(_block_sizes(rng, int(p)), rho)
     beta = random_coefficients(rng, int(p), phi=phi, theta=theta)
-    X, X_test = (features.draw(rng, rows) for rows in row_counts(n, n_test))
+    X, X_test = (features.draw(rng, rows) for rows in row_counts(n, n_test, int(p)))
     return standardized(regression_data(rng, X, X_test, beta, sigma, groups=features.groups))
 
 

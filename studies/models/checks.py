@@ -7,6 +7,11 @@ from collections.abc import Callable
 from numbers import Real
 from typing import Any, TypeVar
 
+from _simdoe.limits import check_limit, length
+
+MAX_FEATURES = 10_000_000
+MAX_VALUES = 1_000_000_000  # in one data set: 8 GB
+
 Model = TypeVar("Model", bound=Callable[..., Any])
 
 
@@ -22,8 +27,9 @@ def checked_by(check: Callable[..., object]) -> Callable[[Model], Model]:
     return attach
 
 
-def count(name: str, value: Any, least: int) -> int:
+def count(name: str, value: Any, least: int, most: int = MAX_VALUES) -> int:
     """A whole number; 100.0 passes, since a design may have come from a file."""
+    check_limit(name, value, most, "Lower it.")
     if not (isinstance(value, Real) and float(value).is_integer() and not value < least):
         raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
     return int(float(value))
@@ -40,6 +46,14 @@ def number(name: str, value: Any, low: float, high: float = math.inf, ends: str 
     raise ValueError(f"{name} must lie in {ends[0]}{low:g}, {high:g}{ends[1]}, not {value!r}.")
 
 
-def row_counts(n: Any, n_test: Any) -> tuple[int, int]:
+def row_counts(n: Any, n_test: Any, p: int) -> tuple[int, int]:
     """The sizes of the training set and of the test set, which by default is as large."""
-    return count("n", n, 2), count("n_test", n if n_test is None else n_test, 2)
+    rows = count("n", n, 2), count("n_test", n if n_test is None else n_test, 2)
+    check_limit("(n + n_test) × p", sum(rows) * p, MAX_VALUES, "Use fewer rows or features.")
+    return rows
+
+
+def check_lengths(**lists: Any) -> None:
+    """Refuse a list with more values than there can be features, before it is read."""
+    for name, values in lists.items():
+        check_limit(f"The length of {name}", length(values), MAX_FEATURES, "Give fewer.")

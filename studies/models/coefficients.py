@@ -5,6 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .checks import MAX_FEATURES, check_lengths, count
+
 
 def fixed_coefficients(beta: ArrayLike, p: int) -> NDArray[np.float64]:
     """The given coefficients, then zeros up to length `p`.
@@ -12,6 +14,8 @@ def fixed_coefficients(beta: ArrayLike, p: int) -> NDArray[np.float64]:
     >>> fixed_coefficients([3, 0, 1.5], 5)
     array([3. , 0. , 1.5, 0. , 0. ])
     """
+    p = count("p", p, 0, MAX_FEATURES)
+    check_lengths(beta=beta)
     given = np.asarray(beta, dtype=float)
     if given.ndim != 1 or len(given) > p or not np.isfinite(given).all():
         raise ValueError(f"beta must be a list of at most p = {p} finite numbers.")
@@ -35,6 +39,7 @@ def random_coefficients(
     >>> int(np.count_nonzero(beta)), round(float(np.abs(beta).sum()), 9)
     (4, 8.0)
     """
+    p = count("p", p, 0, MAX_FEATURES)
     if phi is not None and s is None:
         support = _bernoulli_support(rng, p, phi)
     elif s is not None and phi is None:

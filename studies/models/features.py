@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from _simdoe.kernels import kernel
+from _simdoe.limits import check_limit
 
-from .checks import count, number
+from .checks import MAX_FEATURES, MAX_VALUES, check_lengths, count, number
 
 
 class GaussianFeatures:
@@ -30,18 +31,22 @@ class GaussianFeatures:
     ) -> None:
         if correlation not in ("ar1", "equal"):
             raise ValueError(f"correlation must be 'ar1' or 'equal', not {correlation!r}.")
+        check_lengths(sizes=sizes, rho=rho)
         low, ends = (-1, "()") if correlation == "ar1" else (0, "[)")
         given = [number("rho", value, low, 1, ends) for value in np.ravel(rho).tolist()]
         if len(given) not in (1, len(sizes)):
             raise ValueError(f"Give one rho, or one for each of the {len(sizes)} groups.")
         self.correlation = correlation
         self.sizes = np.array([count("A group's size", size, 1) for size in sizes])
+        check_limit("The sum of sizes", self.sizes.sum(), MAX_FEATURES, "Use fewer features.")
         self.rho = np.broadcast_to(given, len(sizes))
         self.groups = np.repeat(np.arange(len(sizes)), self.sizes)
         self._starts = np.cumsum(self.sizes) - self.sizes
 
     def draw(self, rng: np.random.Generator, n: int) -> NDArray[np.float64]:
         """An n × p matrix whose columns are contiguous."""
+        n = count("n", n, 0)
+        check_limit("n × p", n * len(self.groups), MAX_VALUES, "Use fewer rows or features.")
         columns = np.empty((len(self.groups), n))
         _fill_autoregressive(rng, columns, self._lag_correlations())
         if self.correlation == "equal":

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .checks import checked_by, count, number, row_counts
+from .checks import MAX_FEATURES, check_lengths, checked_by, count, number, row_counts
 from .coefficients import fixed_coefficients, random_coefficients
 from .data import RegressionData, regression_data
 from .features import GaussianFeatures
@@ -54,6 +54,7 @@ class _Response:
             if self.s == 0 or (self.beta is not None and not np.any(self.beta)):
                 raise ValueError("With no signal, snr can't set the noise. Give sigma instead.")
         number("intercept", self.intercept, -math.inf)
+        check_lengths(negate=self.negate)
         for column in np.ravel(self.negate).tolist():
             if count("A column in negate", column, 0) >= self.p:
                 raise ValueError(f"Can't negate column {column}: they run from 0 to {self.p - 1}.")
@@ -84,13 +85,15 @@ class _Response:
 def _linear_parts(
     *, n: Any, p: Any, n_test: Any, correlation: Any, rho: Any, group_size: Any, **response: Any
 ) -> tuple[tuple[int, int], GaussianFeatures, _Response]:
+    check_lengths(group_size=group_size, beta=response["beta"])
     if p is None and np.ndim(group_size) == 1:
         p = sum(group_size)
     elif p is None and response["beta"] is not None:
         p = np.size(response["beta"])
-    p = count("p", p, 1)
+    p = count("p", p, 1, MAX_FEATURES)
+    rows = row_counts(n, n_test, p)
     features = GaussianFeatures(_group_sizes(group_size, p), rho, correlation)
-    return row_counts(n, n_test), features, _Response(p, **response)
+    return rows, features, _Response(p, **response)
 
 
 def _group_sizes(group_size: Any, p: int) -> list[int]:
@@ -192,7 +195,7 @@ def _real_parts(
 ) -> tuple[tuple[int, int], _Response]:
     available, p = features.shape
     rest = max(available - count("n", n, 2), 2)
-    rows = row_counts(n, rest if n_test is None else n_test)
+    rows = row_counts(n, rest if n_test is None else n_test, p)
     if sum(rows) > available:
         raise ValueError(
             f"{rows[0]} training and {rows[1]} test rows are more than the features' {available}."

@@ -11,6 +11,7 @@ import pandas as pd
 
 import analysis
 import doe
+from _simdoe.limits import check_limit
 from _simdoe.names import names
 
 from ..results import Results
@@ -20,6 +21,7 @@ from . import wording
 from .responses import FAILED, Responses, block_numbers, responses_of
 
 DEFAULT_REPLICATES = 300
+MOST_SAME_NUMBERS = 10_000
 BLOCK = "block_"
 
 
@@ -136,6 +138,7 @@ def ratio_pilot(
         raise ValueError("A pilot needs at least 2 data sets in each setting. Add replicates.")
     if compare and len(methods) < 2:
         raise ValueError("compare=True tests differences between methods, so it needs two.")
+    check_limit("same_numbers", same_numbers, MOST_SAME_NUMBERS, "A few data sets are enough.")
     if not isinstance(same_numbers, int | np.integer) or same_numbers < 0:
         raise ValueError(f"same_numbers counts data sets, so it can't be {same_numbers!r}.")
     wanted = None if responses is None else names(responses)

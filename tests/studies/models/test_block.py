@@ -79,7 +79,7 @@ def test_whole_numbers_may_come_as_floats():
         ({"phi": 0}, "phi must lie in"),
         ({"phi": "0.5"}, "phi must lie in"),
         ({"n": 10.5}, "n must be a whole number"),
-        ({"n": np.inf}, "n must be a whole number"),
+        ({"n": np.inf}, "n is inf, and the limit"),
         ({"p": 0}, "p must be a whole number"),
         ({"n_test": 1}, "n_test must be a whole number"),
         ({"eta": 0}, "eta must lie in"),
