@@ -1,5 +1,6 @@
 """Compile numba kernels once for each installation, and say so when it happens."""
 
+import contextlib
 import functools
 import sys
 from collections.abc import Callable
@@ -34,10 +35,10 @@ def _one_process_at_a_time(dispatcher: Any) -> Callable[[Any], Any]:
     package = dispatcher.py_func.__module__.partition(".")[0]
 
     def compile_under_lock(signature: Any) -> Any:
-        with (
-            _lock(dispatcher.stats.cache_path),
-            event.install_listener("numba:compile", _Announcer(package)),
-        ):
+        with contextlib.ExitStack() as stack:
+            with contextlib.suppress(OSError, NotImplementedError):  # some file systems can't lock
+                stack.enter_context(_lock(dispatcher.stats.cache_path))
+            stack.enter_context(event.install_listener("numba:compile", _Announcer(package)))
             return compile_or_load(signature)
 
     return compile_under_lock

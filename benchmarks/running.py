@@ -12,6 +12,8 @@ import numpy as np
 import pandas as pd
 
 import studies
+from estimators import ElasticNetCV
+from studies import metrics, models
 
 from .harness import Measurement, timed, timed_process
 
@@ -47,6 +49,8 @@ def run(rng: np.random.Generator, quick: bool) -> Iterator[Measurement]:
         yield from trivial_tasks(folder, 100_000 if quick else 1_000_000)
         yield from scaling(folder, 100 if quick else 600)
         yield from forecasts(folder, rng, 100 if quick else 400)
+        yield from library_forecasts(folder, rng, 1 if quick else 3)
+        yield from added_metric(folder, rng, 60 if quick else 200)
         yield from start_up(folder)
 
 
@@ -117,6 +121,53 @@ def forecasts(folder: Path, rng: np.random.Generator, points: int) -> Iterator[M
         target="within 30%",
         met=abs(expected.wall_seconds / real - 1) < 0.3,
     )
+
+
+def mixed_model(data: models.RegressionData) -> dict[str, float]:
+    import statsmodels.formula.api as smf  # inside, so that the first call pays for it
+
+    table = pd.DataFrame({"y": data.y, "x": data.X[:, 0], "site": np.arange(len(data.y)) % 10})
+    return {"mse": smf.mixedlm("y ~ x", table, groups="site").fit().scale}
+
+
+def library_forecasts(folder: Path, rng: np.random.Generator, size: int) -> Iterator[Measurement]:
+    from sklearn.ensemble import RandomForestRegressor
+
+    design = pd.DataFrame({"n": rng.integers(50, 400, 20), "p": rng.integers(5, 20, 20), "s": 3})
+    for name, method in {
+        "statsmodels": mixed_model,
+        "scikit-learn": RandomForestRegressor(20),
+    }.items():
+        given = {name: method}, {"mse": metrics.mse}, 15 * size
+        study = studies.Study(design, models.linear_regression, *given)
+        seconds, expected = timed(lambda s=study: studies.forecast(s, n_jobs=2), budget=0)
+        real = time_run(study, folder / name, 2)
+        yield Measurement(
+            "`forecast`",
+            f"{expected.tasks} fits by {name}",
+            seconds,
+            accuracy=f"said {expected.wall_seconds:.1f} s; took {real:.1f} s",
+            target="within 30%",
+            met=abs(expected.wall_seconds / real - 1) < 0.3,
+        )
+
+
+def added_metric(folder: Path, rng: np.random.Generator, points: int) -> Iterator[Measurement]:
+    design = pd.DataFrame(
+        {"n": rng.integers(200, 400, points), "p": rng.integers(600, 1200, points)}
+    )
+    seconds = []
+    for measures in ({"mse": metrics.mse}, {"mse": metrics.mse, "tpr": metrics.tpr}):
+        study = studies.Study(design, models.block_regression, {"net": ElasticNetCV()}, measures)
+        seconds.append(time_run(study, folder / "added", 2))
+    whole, added = seconds
+    kept = sum(file.stat().st_size for file in folder.glob("added/fits/*")) / 1e6
+    case, target = f"{points} elastic-net fits", ("10×", whole > 10 * added)
+    yield Measurement(
+        "Adding a metric", case, added, "the run", whole, f"{kept:.1f} MB kept", *target
+    )
+    checked = time_run(study, folder / "added", 2)
+    yield Measurement("Resuming with nothing left", case, checked, target="5 s", met=checked < 5)
 
 
 def time_run(study: studies.Study, folder: Path, jobs: int) -> float:

@@ -2,6 +2,7 @@
 
 import lazy_loader
 
+SIMDOE_WARM_UP = "warm_up"  # a study's worker calls it, so that no task pays for compilation
 READS_DATA_ONLY = True  # so a study needn't copy the data for these
 
 # The public names are listed in __init__.pyi, and each is imported on first use.

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from _simdoe.description import Description, usual_direction
-from _simdoe.names import names
+from _simdoe.names import names, unused_name
 
 from .declarations import columns_of
 
@@ -17,7 +17,9 @@ class Results:
     """`table` has one row for each point, replicate and method.
 
     `factors` leaves out derived columns and labels, and `metrics` the columns that serve an
-    estimand. `missing` counts the rows that the study asks for and that are not computed yet.
+    estimand. `missing` counts the rows that the study asks for and that are not computed yet,
+    and `unmeasured` those that lack a metric that was added. `accepted` lists the edits that
+    `accept_changes` let pass, and `not_shown` says what else the folder holds.
     """
 
     table: pd.DataFrame = field(repr=False)
@@ -31,6 +33,10 @@ class Results:
     folder: Path | None = None
     missing: int = 0
     tracebacks: pd.Series | None = field(default=None, repr=False)
+    lost: pd.DataFrame | None = field(default=None, repr=False)  # single values, by row
+    unmeasured: int = field(default=0, repr=False)
+    accepted: list[str] = field(default_factory=list, repr=False)
+    not_shown: list[str] = field(default_factory=list, repr=False)
 
     def __post_init__(self) -> None:
         said = Description.of(self.table)
@@ -57,9 +63,10 @@ class Results:
         return [n for n in names([*self.factors, *said.derived, *said.labels]) if n in self.table]
 
     def summary(self) -> pd.DataFrame:
-        """For each method: failures, warnings, choices at the grid's end, and total seconds."""
+        """By method: failures, lost values, warnings, choices at the grid's end, and seconds."""
         known = self.table.reindex(columns=["error", "warning", "at_grid_end_", "seconds"])
         groups = known.groupby(pd.Categorical(self.table["method"], self.methods), observed=False)
+        lost = self.failures().iloc[:, [2, -1]].dropna()["method"].value_counts()
         rows, failures, warned = groups.size(), groups["error"].count(), groups["warning"].count()
         return pd.DataFrame(
             {
@@ -67,6 +74,7 @@ class Results:
                 "rows": rows.to_numpy(),
                 "failures": failures.to_numpy(),
                 "failure_rate": (failures / rows).to_numpy(),
+                "lost_values": lost.reindex(self.methods, fill_value=0).to_numpy(),
                 "warnings": warned.to_numpy(),
                 "warning_rate": (warned / rows).to_numpy(),
                 "grid_end_rate": groups["at_grid_end_"].mean().to_numpy(),
@@ -75,12 +83,23 @@ class Results:
         )
 
     def failures(self) -> pd.DataFrame:
-        """The failed rows with their tracebacks; `Study.replay` takes the first three columns."""
+        """The failed rows and the lost values, each with its `error` and any traceback.
+
+        `metric` names a lost value, and is empty for a whole row. `Study.replay` takes the first
+        three columns.
+        """
         known = self.table.reindex(
             columns=["point", "replicate", "method", *self.design_columns, "error"]
         )
-        failed = known[known["error"].notna()]
-        return failed.assign(traceback=self.tracebacks)
+        failed = known[known["error"].notna()].assign(traceback=self.tracebacks)
+        column = unused_name("metric", known)
+        failed[column] = pd.Series(dtype="str")
+        if self.lost is None or self.lost.empty:
+            return failed
+        lost = known.drop(columns="error").join(
+            self.lost.rename(columns={"metric": column}), how="inner"
+        )
+        return pd.concat([failed, lost]).sort_index(kind="stable")
 
     def elements(self, metric: str) -> pd.DataFrame:
         """A vector metric in long form, with `element` counting from 1."""

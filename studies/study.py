@@ -11,15 +11,18 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from _simdoe.description import Description
+from _simdoe.limits import check_limit, length
 from _simdoe.names import RESERVED, did_you_mean
 
 from .declarations import Estimand, Metric, columns_of, directions, functions, resolved
 from .tasks.batches import Point
-from .tasks.evaluation import Parts, is_estimator, signature, takes_rng
+from .tasks.evaluation import VALUES, Parts, signature, takes_rng
+from .tasks.fitting import is_estimator, unfitted
 from .tasks.points import canonical, stream_ids
 from .tasks.streams import Streams, globals_restored
 
 MAX_ROWS = 50_000_000
+_MAX_PARTS = 10_000  # methods, metrics, or columns of the design
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +49,10 @@ class Study:
     common_random_numbers
         Factors whose levels share their random numbers.
     labels
-        Design columns that only label a point, and that `simulate` does not get.
+        Design columns that only label a point: `simulate` does not get them, and they change no
+        data.
+    fixed_data
+        The model is meant to give the same data set in every replicate, as when it loads one.
     time_limit
         Seconds allowed for each call of `simulate`, and for each method with its metrics.
 
@@ -72,7 +78,10 @@ class Study:
     sampled: Sequence[str] | None = None
     common_random_numbers: Sequence[str] = ()
     labels: Sequence[str] = ()
+    fixed_data: bool = False
     time_limit: float | None = None
+    # As a folder in format 1 has its points; `as_in_format_1` sets it.
+    _labels_in_ids: bool = field(default=False, repr=False)
     #: The design as it is run: floats at 12 digits, sorted, and indexed by point id.
     points: pd.DataFrame = field(init=False, repr=False)
     #: What the design and the results mean, and each point's value of the truths that vary.
@@ -89,7 +98,7 @@ class Study:
         _check_sizes(self)
         _check_metrics(self.metrics, [*RESERVED, *self.design.columns])
         _check_methods(self.methods, functions(self.metrics))
-        object.__setattr__(self, "points", canonical(self.design))
+        object.__setattr__(self, "points", canonical(self.design, self.free_labels))
         _check_simulate(self.simulate, self.points.drop(columns=list(self.labels)))
         estimands, truths = resolved(self.estimands, self.points, self.metrics)
         design = Description.of(self.design).completed(
@@ -120,15 +129,33 @@ class Study:
         data = self.dataset(point, replicate)
         with globals_restored(), threadpool_limits(1):
             fitted = self.parts.fit(method, data, self._locate(point, replicate)[1])
-            cells = self.parts.measure(fitted, data)
-        return fitted, {name.partition(":")[2]: value for name, value in cells.items()}
+            cells = self.parts.measure(fitted, data, strict=True)
+        values = {}
+        for stored_name, value in cells.items():
+            kind, _, name = stored_name.partition(":")
+            if kind in (*VALUES, "tuning", "choice"):
+                values[name] = value
+            elif kind == "lost":
+                values.setdefault(name, np.nan)
+        return fitted, values
+
+    @functools.cached_property
+    def as_in_format_1(self) -> "Study":
+        """The study with its labels in the ids of its points, and so in their random streams."""
+        return replace(self, _labels_in_ids=True) if self.free_labels else self
+
+    @property
+    def free_labels(self) -> list[str]:
+        """Those that are no part of a point's id. One that shares random numbers must be."""
+        shared = self.common_random_numbers
+        return [] if self._labels_in_ids else [name for name in self.labels if name not in shared]
 
     @property
     def parts(self) -> Parts:
         taken = frozenset([*RESERVED, *self.points, *self.truths])
-        return Parts(
-            self.simulate, dict(self.methods), functions(self.metrics), int(self.seed), taken
-        )
+        metrics = functions(self.metrics)
+        methods = {name: unfitted(method) for name, method in self.methods.items()}
+        return Parts(self.simulate, methods, metrics, int(self.seed), taken, not metrics)
 
     @property
     def points_with_truths(self) -> pd.DataFrame:
@@ -145,7 +172,7 @@ class Study:
     @functools.cached_property
     def streams(self) -> np.ndarray:
         """Each point's stream id, which is its own id unless random numbers are shared."""
-        return stream_ids(self.points, self.common_random_numbers)
+        return stream_ids(self.points.drop(columns=self.free_labels), self.common_random_numbers)
 
     def points_at(self, positions: np.ndarray) -> list[Point]:
         """The rows of `points` at these positions, as a worker gets them."""
@@ -159,6 +186,8 @@ class Study:
 
     def _locate(self, point: int, replicate: int) -> tuple[Point, Streams]:
         if point not in self.points.index:
+            if point in self.as_in_format_1.points.index:
+                return self.as_in_format_1._locate(point, replicate)
             raise ValueError(
                 f"The study has no point {point}. Use an id from the results' `point` column or "
                 "from `study.points.index`, not a row number."
@@ -183,8 +212,8 @@ def _check_design(design: pd.DataFrame) -> None:
         )
     if len(design) == 0:
         raise ValueError("The design has no rows. Give it at least one point.")
-    for name in design.columns:
-        if not isinstance(name, str) or name in RESERVED or list(design.columns).count(name) > 1:
+    for name, repeated in zip(design.columns, design.columns.duplicated(), strict=True):
+        if not isinstance(name, str) or name in RESERVED or repeated:
             raise ValueError(
                 f"Rename the design's column {name!r}. Factors need distinct text names other "
                 f"than {', '.join(RESERVED)}, which the results table uses."
@@ -199,11 +228,11 @@ def _check_sizes(study: Study) -> None:
     if study.time_limit is not None and not study.time_limit > 0:
         raise ValueError(f"time_limit must be positive seconds or None, not {study.time_limit}.")
     rows = len(study.design) * int(study.replicates) * len(study.methods)
-    if rows > MAX_ROWS:
-        raise ValueError(
-            f"The study has {rows:,} rows (points × replicates × methods), and the limit is "
-            f"{MAX_ROWS:,}. Use fewer replicates, or split the design over several folders."
-        )
+    mend = "Use fewer replicates, or split the design over several folders."
+    check_limit("The number of rows (points × replicates × methods)", rows, MAX_ROWS, mend)
+    counted = {"methods": study.methods, "metrics": study.metrics, "columns": study.design.columns}
+    for name, each in counted.items():
+        check_limit(f"The number of {name}", length(each), _MAX_PARTS, "Split the study.")
 
 
 def _check_methods(methods: Mapping[str, Any], metrics: Mapping[str, Any]) -> None:

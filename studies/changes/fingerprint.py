@@ -26,6 +26,7 @@ from .introspection import (
     imported_inside,
     in_library,
     is_importable,
+    is_recent_time,
     lasting,
     settings_of,
     written_members,
@@ -55,6 +56,9 @@ class Inspector:
         self.user_modules: set[str] = set()
         self.imported_late: set[str] = set()  # those that a function imports when it runs
         self.libraries: set[str] = set()
+        self.functions: set[FunctionType] = set()  # the user's
+        self.texts: set[str] = set()
+        self.values: dict[str, Any] = {}  # by path, each after its own parts
 
     def fingerprint(self, parts: Mapping[str, Any]) -> Fingerprint:
         self._items: Fingerprint = {}
@@ -67,11 +71,15 @@ class Inspector:
     def _record(self, path: str, value: Any) -> None:
         text = self._text(path, value)
         self._items[path] = [text if len(text) <= 120 else f"digest {digest(text)}"]
+        self._items[path] += ["the time of the start"] * is_recent_time(value)
+        self.values[path] = value
 
     def _text(self, path: str, value: Any) -> str:
         if isinstance(value, np.generic) and value.dtype.kind in "biufU":
             value = value.item()
         if value is None or type(value) in (bool, int, float, complex, str, bytes):
+            if type(value) is str:
+                self.texts.add(value)
             return repr(value)
         if id(value) in self._open:
             return "(itself)"
@@ -100,6 +108,8 @@ class Inspector:
                 return self._text(path, value.tolist())
             content = np.ascontiguousarray(value).reshape(-1).view(np.uint8).data
             return f"digest {digest(content)} of {value.dtype}{value.shape}"
+        if isinstance(value, np.lib.npyio.NpzFile):  # its open file is no part of its content
+            return self._text(path, dict(value))
         if isinstance(value, pd.DataFrame | pd.Series):
             return self._text(path, [*value.axes, value.to_numpy()])
         if hasattr(type(value), "tocoo"):  # a sparse matrix notes facts about itself when used
@@ -142,6 +152,7 @@ class Inspector:
         used: dict[str, Any] = {}
         if self._is_users(namespace):
             text = "your function"
+            self.functions.add(function)
             self._items[f"the code of {path}"] = code_digests(code)
             names = names_used(code, "LOAD_GLOBAL", "LOAD_NAME")
             used = {name: namespace[name] for name in names if name in namespace}

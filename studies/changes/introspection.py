@@ -1,17 +1,20 @@
 """Whose code an object is, and which parts of it are content and not bookkeeping."""
 
 import dataclasses
+import datetime
 import functools
 import importlib.util
 import inspect
 import random
 import sys
 import sysconfig
+import time
 from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
+import psutil
 
 from .code_digests import names_used
 
@@ -21,6 +24,7 @@ _LIBRARY_FOLDERS = [
     *(Path(__file__).resolve().parents[2] / package for package in OUR_PACKAGES),
     Path(sysconfig.get_path("stdlib")).resolve(),
 ]
+_STARTED = psutil.Process().create_time()
 _CLASS_MAKERS = ("collections", "dataclasses", "enum", "typing")
 
 
@@ -42,6 +46,18 @@ def is_importable(value: FunctionType | type) -> bool:
     for name in value.__qualname__.split("."):
         found = getattr(found, name, None)
     return found is value
+
+
+def is_recent_time(value: Any) -> bool:
+    """Whether a clock was read for it since this process began, so that every run has another."""
+    age = time.time() - _STARTED + 1
+    if isinstance(value, datetime.datetime):
+        return 0 <= (datetime.datetime.now(value.tzinfo) - value).total_seconds() < age
+    if type(value) is not float or value == round(value, 4):
+        return False
+    return any(
+        0 <= clock() - value < age for clock in (time.time, time.monotonic, time.perf_counter)
+    )
 
 
 def imported_inside(function: FunctionType) -> dict[str, ModuleType]:

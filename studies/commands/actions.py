@@ -5,6 +5,7 @@ import sys
 import traceback
 import warnings
 from argparse import Namespace
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -15,13 +16,14 @@ import studies
 from _simdoe.names import names
 
 from ..results import Results
-from .targets import folder_of, is_study_file, results_of, study_of
+from .targets import is_study_file, results_of, study_of
 
 _INCOMPLETE = 3
 
 
 def plan(options: Namespace) -> int:
-    study = study_of(options.target) if is_study_file(options.target) else None
+    is_file = is_study_file(options.target)
+    study, folder = study_of(options.target, options.out) if is_file else (None, Path())
     results = results_of(options.target, options.out) if options.mcse or not study else None
     if study:
         design, sizes = (
@@ -51,22 +53,23 @@ def plan(options: Namespace) -> int:
             _show(analysis.replicates_needed(table, metric, options.mcse))
     if study and not options.no_forecast:
         # Planning starts no run, but it counts what an existing one has done.
-        folder = folder_of(options.target, options.out)
-        print(studies.forecast(study, folder if folder.exists() else None, n_jobs=options.jobs))
+        given = {"n_jobs": options.jobs, "accept_changes": options.accept_changes}
+        print(studies.forecast(study, folder if folder.exists() else None, **given))
     return 0
 
 
 def run(options: Namespace) -> int:
-    study = study_of(options.target)
+    study, folder = study_of(options.target, options.out, may_run=True)
     warnings.simplefilter("ignore", studies.FailedRowsWarning)  # the summary says it
     with _client(options.scheduler) as client:
         results = studies.run(
             study,
-            folder_of(options.target, options.out),
+            folder,
             n_jobs=options.jobs,
             client=client,
             shard=options.shard,
             retry_failed=options.retry_failed,
+            accept_changes=options.accept_changes,
             memory_gb=options.memory,
         )
     _summarise(results, always_the_table=sys.stdout.isatty())
@@ -76,21 +79,21 @@ def run(options: Namespace) -> int:
 def status(options: Namespace) -> int:
     results = results_of(options.target, options.out)
     _summarise(results, always_the_table=True)
-    return _INCOMPLETE if results.missing else 0
+    return _INCOMPLETE if results.missing or results.unmeasured else 0
 
 
 def export(options: Namespace) -> int:
     results = results_of(options.target, options.out)
     if results.table.empty:
         raise ValueError(f"{results.folder} holds no results yet. Run the study first.")
-    if results.missing:
-        warnings.warn(f"{results.missing:,} rows are not computed yet.", stacklevel=1)
+    if left := results.missing + results.unmeasured:
+        warnings.warn(f"{left:,} rows are not computed in full yet.", stacklevel=1)
     studies.write_table(results.table, options.file)
     return 0
 
 
 def replay(options: Namespace) -> int:
-    study = study_of(options.target)
+    study = study_of(options.target).study
     try:
         _, values = study.replay(options.point, options.replicate, options.method)
     except Exception:
@@ -115,12 +118,14 @@ def _client(address: str | None) -> Any:
 
 def _summarise(results: Results, *, always_the_table: bool) -> None:
     summary, done = results.summary(), len(results.table)
-    failed, warned = summary["failures"].sum(), summary["warnings"].sum()
+    failed, lost, warned = summary[["failures", "lost_values", "warnings"]].sum()
+    notes = {"values lost": lost, "rows still lack a metric": results.unmeasured}
     print(
         f"{results.folder}: {done:,} of {done + results.missing:,} rows done, "
         f"{failed:,} failed, {warned:,} with warnings"
+        + "".join(f", {count:,} {what}" for what, count in notes.items() if count)
     )
-    if done and (always_the_table or failed or warned):
+    if done and (always_the_table or failed or lost or warned):
         _show(summary.dropna(axis="columns", how="all"))
     for _, rows in results.failures().groupby("method", sort=False):
         first = rows.iloc[0]
@@ -128,7 +133,7 @@ def _summarise(results: Results, *, always_the_table: bool) -> None:
             f"First failure of {first['method']!r} (point {first['point']}, replicate "
             f"{first['replicate']}): {first['error']}"
         )
-    if failed:
+    if failed or lost:
         print("To debug one: simdoe replay FILE.py POINT REPLICATE METHOD")
 
 

@@ -1,7 +1,8 @@
 """Plan, run and report on simulation studies.
 
 TARGET is a Python file that defines a Study (FILE.py, or FILE.py:NAME to pick one of several),
-or a run's folder. A file's results go to runs/FILE beside it, unless --out says otherwise.
+or a run's folder. A file's results go to --out, or to the folder that it gives to run(), or else to
+runs/FILE beside it.
 """
 
 import argparse
@@ -47,6 +48,7 @@ def build_parser() -> argparse.ArgumentParser:
     study_file, either = "a Python file that defines a study", "a study's file or a run's folder"
     plan = command("plan", "show the design's quality and forecast time and memory", either)
     add_jobs(plan)
+    _add_accept_changes(plan)
     plan.add_argument("--no-forecast", action="store_true", help="don't time any task")
     plan.add_argument("--pairs", type=Path, metavar="FILE", help="save a pairs plot of the design")
     plan.add_argument(
@@ -58,6 +60,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     run = command("run", "compute what is missing, saving as it goes", study_file)
     add_jobs(run)
+    _add_accept_changes(run)
     run.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     run.add_argument("--shard", type=_shard, metavar="I/N", help="only part I of N, from 1/N")
     run.add_argument("--retry-failed", action="store_true", help="compute failed rows again")
@@ -80,6 +83,11 @@ def build_parser() -> argparse.ArgumentParser:
     replay.add_argument("replicate", type=int)
     replay.add_argument("method")
     return parser
+
+
+def _add_accept_changes(parser: argparse.ArgumentParser) -> None:
+    purpose = "go on with edited code, if the checked rows come out as stored"
+    parser.add_argument("--accept-changes", action="store_true", help=purpose)
 
 
 def _action(name: str) -> Callable[[argparse.Namespace], int]:

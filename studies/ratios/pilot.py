@@ -83,13 +83,15 @@ def ratio_pilot(
     symbols: Mapping[str, str] | None = None,
     seed: int = 0,
     n_jobs: int | None = None,
+    accept_changes: bool = False,
+    fixed_data: bool = False,
     progress: bool | None = None,
 ) -> RatioPilot:
     """Simulate at several settings that share a ratio, and test whether the results are alike.
 
     Parameters
     ----------
-    simulate, methods, metrics, seed, n_jobs, progress
+    simulate, methods, metrics, seed, n_jobs, accept_changes, fixed_data, progress
         As for `Study` and `run`. A second call on the same `folder` computes only what is new.
     settings
         A row for each setting and a column for each part, as from `doe.constant_ratio`.
@@ -133,7 +135,10 @@ def ratio_pilot(
     points = 1 if design is None else len(design)
     if replicates is None:
         replicates = -(-DEFAULT_REPLICATES // points)
-    study = Study(doe.cross(settings, *others), simulate, methods, metrics or {}, replicates, seed)
+    crossed = doe.cross(settings, *others)
+    study = Study(
+        crossed, simulate, methods, metrics or {}, replicates, seed, fixed_data=fixed_data
+    )
     if replicates * points < 2:
         raise ValueError("A pilot needs at least 2 data sets in each setting. Add replicates.")
     if compare and len(methods) < 2:
@@ -145,7 +150,7 @@ def ratio_pilot(
     parts, varied = list(settings), [] if design is None else list(design)
 
     def measured(study: Study, where: Path) -> tuple[Results, Responses]:
-        results = run(study, where, n_jobs=n_jobs, progress=progress)
+        results = run(study, where, n_jobs=n_jobs, accept_changes=accept_changes, progress=progress)
         found = responses_of(results, wanted, compare)
         found.data[BLOCK] = block_numbers(found.data, parts, varied)
         return results, found

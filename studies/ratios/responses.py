@@ -45,7 +45,11 @@ def responses_of(results: Results, metrics: list[str] | None, compare: bool) -> 
             if len(metrics) > 1 or label in data or label in keys:
                 label = f"{label}: {metric}"
             columns[label] = metric, values
-    failed = table.pivot(index=keys, columns="method", values="error").notna()
+    lost = results.failures()
+    lost = lost.index[lost.iloc[:, -1].isna() | lost.iloc[:, -1].isin(metrics)]
+    failed = table.assign(error=table.index.isin(lost)).pivot(
+        index=keys, columns="method", values="error"
+    )
     for method in results.methods:
         if failed[method].any():
             columns[f"{method}: {FAILED}"] = FAILED, failed[method].astype(float)

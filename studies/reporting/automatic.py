@@ -132,8 +132,10 @@ def build_report(
 
 def _caveats(results: Results, factors: list[str]) -> Iterator[Claim]:
     table = results.table
-    if results.missing:
-        yield Claim("caveat", None, other="unfinished", estimate=results.missing)
+    if left := results.missing + results.unmeasured:
+        yield Claim("caveat", None, other="unfinished", estimate=left)
+    if edits := results.accepted:
+        yield Claim("caveat", None, other="edits", estimate=len(edits), facts={"edits": edits})
     if len(results.methods) > 1 and PAIRED_BY_ORDER in results.descriptions.values():
         yield Claim("caveat", None, other="pairing")
     if lacking := [name for name in factors if table[name].hasnans]:

@@ -27,6 +27,7 @@ HEADINGS = {name: name.capitalize() for name in _AS_THEY_ARE} | {
     "exponent_high": "Exponent, upper limit",
     "exponent_low": "Exponent, lower limit",
     "failure_rate": "Share failed",
+    "lost_values": "Values lost",
     "first_order": "First-order index",
     "first_order_high": "Upper limit",
     "first_order_low": "Lower limit",

@@ -27,6 +27,9 @@ def add_provenance(report: Report, runs: Mapping[str, Results]) -> None:
 
 def _add_settings(section: Section, runs: Mapping[str, Results]) -> None:
     section.table("settings", _merged(_stacked(runs, _settings)), "What was run.", HEADINGS)
+    for name, results in runs.items():
+        for sentence in [edited(results.accepted)] * bool(results.accepted) + results.not_shown:
+            section.note(f"{name}: {sentence}" if name else sentence)
     versions = _stacked(runs, _versions)
     if len(versions):
         section.table(
@@ -45,7 +48,7 @@ def shortfalls(runs: Mapping[str, Results]) -> list[str]:
             f"{listing(failed)}. They are left out, which flatters a method that fails on the "
             "hard data sets."
         )
-    missing = sum(results.missing for results in runs.values())
+    missing = sum(results.missing + results.unmeasured for results in runs.values())
     return [*found, unfinished(missing)] if missing else found
 
 
@@ -53,6 +56,13 @@ def unfinished(rows: int) -> str:
     return (
         f"The run is unfinished, with {counted(rows, 'fit')} still to compute, and the finished "
         "ones may not be typical of the design."
+    )
+
+
+def edited(edits: list[str]) -> str:
+    return (
+        "The code was edited after some results were stored, and the edits were accepted since the "
+        f"rows that were checked came out the same: {listing(edits)}."
     )
 
 
@@ -85,8 +95,10 @@ def _merged(table: pd.DataFrame) -> pd.DataFrame:
 
 def _messages(results: Results) -> pd.DataFrame:
     rows = []
-    for kind in ("error", "warning"):
-        table = results.table.dropna(subset=kind)
+    failures = results.failures()
+    metric = failures.iloc[:, -1]
+    failures["error"] = (metric + ": ").fillna("") + failures["error"]
+    for kind, table in (("error", failures), ("warning", results.table.dropna(subset="warning"))):
         groups = table.groupby(["method", kind], sort=False, observed=True)
         firsts = groups[["point", "replicate"]].first().assign(rows=groups.size())
         for (method, message), point, replicate, count in firsts.nlargest(

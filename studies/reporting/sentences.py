@@ -7,7 +7,7 @@ import numpy as np
 from _simdoe.words import counted, distinct, listing, number, percent
 
 from .claims.record import FOUND, PAIRS, RULED_OUT, UNDECIDED, Claim
-from .provenance import unfinished
+from .provenance import edited, unfinished
 
 Claims = Sequence[Claim]
 _NAMED = 4  # methods or terms in one sentence
@@ -296,6 +296,8 @@ def _caveat(claims: Claims) -> str:
     (claim,) = claims
     if claim.other == "unfinished":
         return unfinished(int(claim.estimate))
+    if claim.other == "edits":
+        return edited(claim.facts["edits"])
     if claim.other == "pairing":
         return (
             "The table has no column of replicates, so each method's first row at a point was "

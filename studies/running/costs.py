@@ -34,7 +34,7 @@ class CostModel:
             chosen.append(int(distance.argmax()))
         return candidates[chosen]
 
-    def observe(self, points: NDArray[np.intp], seconds: list[float]) -> None:
+    def observe(self, points: NDArray[np.intp], seconds: NDArray[np.float64]) -> None:
         np.add.at(self._seconds, points, seconds)
         np.add.at(self._tasks, points, 1)
 

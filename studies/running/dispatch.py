@@ -1,122 +1,73 @@
 """The loop of a run: hand out batches, save what comes back, and stop cleanly."""
 
-import contextlib
-import signal
-import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import Any
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..store.folder import ShardWriter
-from ..tasks.batches import Outcome
+from ..tasks.batches import Batch, Outcome
 from .pools import Pool
+from .recording import Recorder
 from .schedule import Schedule
+from .signals import signals_deferred
+from .trial import Trial
 
 
-class AllTasksFailedError(RuntimeError):
-    """Every one of the first tasks failed, so the run stopped early."""
+@dataclass
+class Dispatched:
+    peak_memory: int = 0  # of a worker
+    cold_cells: list[int] = field(default_factory=list)  # whose seconds may hold one-off costs
 
 
 def dispatch(
     schedule: Schedule,
     pool: Pool,
-    writer: ShardWriter | None,
+    recorder: Recorder | None,
     *,
-    trial_tasks: int | None,
+    unproven: bool,
     show: Callable[[int], None],
-    expected: Sequence[str] = (),
-) -> int:
-    """Run the schedule and give the largest memory use of a worker.
-
-    If the first `trial_tasks` all fail, none is saved, so that a mended study starts afresh.
-    If they return nothing under an `expected` name, they are saved and the run stops.
-    """
-    running: dict[Future[Outcome], np.ndarray] = {}
+) -> Dispatched:
+    """Run the schedule. If its `Trial` fails, nothing is saved, so a mended study starts anew."""
+    trial = Trial(schedule.work.study, schedule.total, schedule.probes, unproven=unproven)
+    running: dict[Future[Outcome], tuple[np.ndarray, Batch]] = {}
     held: list[Outcome] = []
-    failures = peak_memory = 0
-    check_at, returned = trial_tasks if expected else None, set[str]()
+    found, failures = Dispatched(), 0
 
     def save_held() -> None:
-        while held and writer:
-            writer.add(held.pop(0).columns)
+        while held and recorder:
+            recorder.add(held.pop(0))
 
-    with _signals_deferred() as received, contextlib.closing(pool):
+    with signals_deferred() as received:
         try:
             while schedule.done < schedule.total and not received:
-                capacity = pool.capacity()
-                while len(running) < capacity and (work := schedule.take(capacity)):
-                    running[pool.submit(work[1])] = work[0]
+                workers = pool.workers()
+                while len(running) < workers + pool.backlog() and (work := schedule.take(workers)):
+                    work[1].keep_fits = recorder is not None and recorder.wants_fits
+                    running[pool.submit(work[1])] = work
                 for future in wait(running, 0.1, FIRST_COMPLETED).done:
-                    tasks, outcome = running.pop(future), future.result()
+                    tasks, batch = running.pop(future)
+                    if pool.is_lost(future):
+                        running[pool.submit(batch)] = tasks, batch
+                        continue
+                    trial.see(batch, outcome := future.result())
                     schedule.finish(tasks, outcome)
                     held.append(outcome)
-                    returned.update(name.partition(":")[2] for name in outcome.columns)
-                    peak_memory = max(peak_memory, outcome.peak_memory)
-                    failed = sum(map(bool, outcome.columns.get("error", ())))
-                    failures += failed
-                    if failed < len(outcome.columns["point"]):
-                        trial_tasks = None
-                if trial_tasks is None:
+                    failures += outcome.failed
+                    found.peak_memory = max(found.peak_memory, outcome.peak_memory)
+                    methods = len(batch.wanted[0])
+                    found.cold_cells += [tasks[t] * methods + m for t, m in outcome.cold_rows]
+                    if trial.passed:
+                        save_held()
+                        trial.check_names()
+                if trial.passed:
                     save_held()
-                elif schedule.done >= trial_tasks:
-                    raise AllTasksFailedError(_explain(held[0].columns, schedule.done))
-                if (
-                    check_at
-                    and schedule.done >= min(check_at, schedule.total)
-                    and trial_tasks is None
-                ):
-                    check_at = None
-                    _require_returned(expected, returned - {""})
-                if writer:
-                    writer.flush_if_due()
+                if recorder:
+                    recorder.flush(if_due=True)
                 show(failures)
-            if not received:
-                trial_tasks = None
-        finally:
-            if trial_tasks is None:
+            if not trial.unproven:
                 save_held()
-            if writer:
-                writer.flush()
-    return peak_memory
-
-
-def _require_returned(expected: Sequence[str], returned: set[str]) -> None:
-    for name in expected:
-        if name not in returned:
-            raise ValueError(
-                f"The study declares {name!r}, but in the first tasks the methods returned only "
-                f"{sorted(returned)}. Mend the name. If it is merely undefined in those tasks, "
-                "run again to go on; their results are saved."
-            )
-
-
-def _explain(columns: dict[str, list[Any]], tasks: int) -> str:
-    first = {name: column[0] for name, column in columns.items()}
-    return (
-        f"The first {tasks} tasks all failed, so the run stopped. The first error was:\n\n"
-        f"{first.get('traceback') or first['error']}\n"
-        f"To debug it in your own process: "
-        f"study.replay({first['point']}, {first['replicate']}, {first['method']!r})"
-    )
-
-
-@contextlib.contextmanager
-def _signals_deferred() -> Iterator[list[int]]:
-    """Note Ctrl-C and SIGTERM, and let them act only once results are saved and workers ended."""
-    received: list[int] = []
-    previous = {}
-    if threading.current_thread() is threading.main_thread():
-        for number in (signal.SIGINT, signal.SIGTERM):
-            if signal.getsignal(number) not in (signal.SIG_IGN, None):
-                previous[number] = signal.signal(number, lambda sent, _: received.append(sent))
-    try:
-        yield received
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)
-        if received and previous[signal.Signals(received[0])] is signal.SIG_DFL:
-            raise SystemExit(128 + received[0])
-        if received:
-            signal.raise_signal(received[0])
+        finally:
+            if recorder:
+                recorder.flush()
+    return found

@@ -1,20 +1,24 @@
 """Forecast the wall time and memory of a run from a few timed tasks."""
 
-import os
-import time
+import contextlib
 from dataclasses import dataclass
 
 import psutil
 
-from ..store.folder import ShardWriter, Store
+from ..store.assembly import as_stored
+from ..store.folder import Store
+from ..store.selection import Stored
 from ..study import Study
 from .dispatch import dispatch
-from .packing import pack
-from .pools import LocalPool, worker_count, workers_that_fit
+from .pools import LocalPool
 from .progress import clock, is_watched, progress_bar
-from .runner import memory_budget, outstanding
+from .recording import Recorder
+from .resources import memory_budget, worker_count, workers_that_fit
+from .resuming import outstanding
+from .runner import INSTEAD_OF_RUN, Folder, package_of
 from .schedule import Schedule
 
+_MOST_IMAGINED_WORKERS = 10**6
 _BYTES_PER_ROW = 400  # the parent's peak while it assembles the table
 
 
@@ -41,9 +45,10 @@ class Forecast:
 
 def forecast(
     study: Study,
-    folder: str | os.PathLike[str] | None = None,
+    folder: Folder | None = None,
     *,
     n_jobs: int | None = None,
+    accept_changes: bool = False,
     memory_gb: float | None = None,
     progress: bool | None = None,
 ) -> Forecast:
@@ -52,19 +57,23 @@ def forecast(
     With a `folder`, the timed tasks are saved there, and the forecast is for what is left.
     `n_jobs` may exceed this machine's cores; memory then caps it only if `memory_gb` is given.
     """
-    workers, memory, cores = worker_count(n_jobs), memory_budget(memory_gb), worker_count(None)
-    store = None if folder is None else Store(folder)
-    plan, wanted, trial_tasks = outstanding(study, store)
-    tasks = int(wanted.any(axis=1).sum())
-    if not tasks:
-        return Forecast(0, 0, workers, 0.0, 0.0, 0.0)
-    pool = LocalPool(pack(study.parts), study.time_limit, min(workers, cores), memory)
-    writer = ShardWriter(store, store.begin(plan, study.points_with_truths)) if store else None
-    schedule = Schedule(study, wanted, probes_only=True)
-    trial_tasks = trial_tasks and min(trial_tasks, schedule.total)
-    with progress_bar("forecast", schedule, is_watched() if progress is None else progress) as show:
-        start = time.monotonic()
-        peak = dispatch(schedule, pool, writer, trial_tasks=trial_tasks, show=show)
+    if (instead := INSTEAD_OF_RUN.get()) and instead(study, folder):
+        return Forecast(0, 0, 1, 0.0, 0.0, 0.0)
+    workers, cores = worker_count(n_jobs, most=_MOST_IMAGINED_WORKERS), worker_count(None)
+    memory, store = memory_budget(memory_gb), None if folder is None else Store(folder)
+    stored = Stored.of(store, set_damaged_aside=True) if store else Stored({}, {})
+    study, plan = as_stored(study, stored)
+    pool = LocalPool(package_of(study, plan), study.time_limit, min(workers, cores), memory)
+    with contextlib.closing(pool):
+        left = outstanding(study, plan, store, stored, pool, accept_changes=accept_changes)
+        wanted = left.work.wanted
+        if not (tasks := int(wanted.any(axis=1).sum())):
+            return Forecast(0, 0, workers, 0.0, 0.0, 0.0)
+        recorder = Recorder(store, left.plan, study.points_with_truths) if store else None
+        schedule = Schedule(left.work, probes_only=True)
+        shown = is_watched() if progress is None else progress
+        with progress_bar("forecast", schedule, shown) as show:
+            peak = dispatch(schedule, pool, recorder, unproven=left.unproven, show=show).peak_memory
     seconds, longest = schedule.seconds_left() or (0.0, 0.0)
     if store is None:
         seconds += schedule.seconds_spent
@@ -74,7 +83,6 @@ def forecast(
     if workers <= cores or memory_gb is not None:
         workers = workers_that_fit(workers, memory, peak)
     workers = max(1, min(workers, tasks))
-    start_up = (pool.first_started or start) - start
     parent = psutil.Process().memory_info().rss + _BYTES_PER_ROW * wanted.size
-    wall = start_up + max(seconds / workers, longest)
+    wall = pool.start_up + schedule.one_off_seconds + max(seconds / workers, longest)
     return Forecast(tasks, schedule.done, workers, seconds, wall, (parent + workers * peak) / 1e9)

@@ -1,53 +1,56 @@
 """Run a study: compute what its folder lacks, and give the results."""
 
+import contextlib
+import dataclasses
 import os
 import warnings
-from typing import Any, NamedTuple
-
-import numpy as np
+from collections.abc import Callable
+from contextvars import ContextVar
+from typing import Any
 
 from ..results import Results
-from ..store.assembly import read, read_for, results_of, select, succeeded
-from ..store.folder import ShardWriter, Store
-from ..store.plans import Plan, plan_of
+from ..store.assembly import as_stored, results_of
+from ..store.folder import Store
+from ..store.plans import Plan
+from ..store.selection import Stored
 from ..study import Study
+from .dask_pool import DaskPool
 from .dispatch import dispatch
-from .packing import pack
-from .pools import DaskPool, LocalPool, Pool, usable_memory, worker_count
+from .one_offs import retime
+from .packing import Package, pack
+from .pools import LocalPool, Pool
 from .progress import is_watched, progress_bar
+from .recording import Recorder
+from .resources import memory_budget, worker_count
+from .resuming import outstanding
 from .schedule import Schedule
 
-_TRIAL_TASKS = 10
-
-
-class VersionChangeWarning(UserWarning):
-    """Stored rows were computed with other library versions than the new ones will be."""
+Folder = str | os.PathLike[str]
+# Set by a command while it reads a study's file, to answer that file's own calls of `run`.
+INSTEAD_OF_RUN: ContextVar[Callable[[Study, Folder | None], Results | None] | None] = ContextVar(
+    "instead_of_run", default=None
+)
 
 
 class FailedRowsWarning(UserWarning):
-    """Some rows of the results hold an error and no values."""
-
-
-class Outstanding(NamedTuple):
-    """What a study still needs: `wanted` has a row for each task and a column for each method."""
-
-    plan: Plan
-    wanted: np.ndarray
-    trial_tasks: int | None
+    """Some rows of the results hold an error and no values, or have lost some values."""
 
 
 def run(
     study: Study,
-    folder: str | os.PathLike[str],
+    folder: Folder,
     *,
     n_jobs: int | None = None,
     client: Any = None,
     shard: tuple[int, int] | None = None,
     retry_failed: bool = False,
+    accept_changes: bool = False,
     memory_gb: float | None = None,
     progress: bool | None = None,
 ) -> Results:
-    """Compute the rows of `study` that `folder` lacks, saving as it goes.
+    """Compute the rows and metrics of `study` that `folder` lacks, saving as it goes.
+
+    A few stored rows are first computed again, to check that the study is still the same.
 
     Parameters
     ----------
@@ -58,7 +61,9 @@ def run(
     shard
         `(i, n)` computes only the i-th of n parts, counting from 1, for a job array.
     retry_failed
-        Compute the rows that failed before once more, on the same data sets.
+        Compute the rows that failed or lost a value once more, on the same data sets.
+    accept_changes
+        Go on with edited code if the checked rows come out as stored. The edit is recorded.
     memory_gb
         What all workers may use together; by default, most of what is free.
     progress
@@ -67,72 +72,60 @@ def run(
     Raises
     ------
     StudyChangedError
-        If the folder holds results of another model, method, metric or seed.
+        If the folder holds results of another model, method or seed, or that come out differently.
+    IrreproducibleError
+        If the model ignores `rng` or seeds itself, or if the code keeps state between calls.
     AllTasksFailedError
         If the first ten tasks all fail.
     """
+    if (instead := INSTEAD_OF_RUN.get()) and (answer := instead(study, folder)):
+        return answer
     workers, memory = worker_count(n_jobs), memory_budget(memory_gb)
+    if shard is not None and not 1 <= shard[0] <= shard[1] < 2**31:
+        raise ValueError(f"Shards count from 1 to N, so there is no shard {shard[0]}/{shard[1]}.")
     store = Store(folder)
-    plan, wanted, trial_tasks = outstanding(study, store, retry_failed=retry_failed)
-    if shard is not None:
-        wanted[~_in_shard(len(wanted), *shard)] = False
-    package = pack(study.parts)
-    writer = ShardWriter(store, store.begin(plan, study.points_with_truths))
-    if wanted.any():
-        schedule = Schedule(study, wanted, probes_only=False)
-        pool: Pool
-        if client is None:
-            pool = LocalPool(package, study.time_limit, workers, memory)
-        else:
-            pool = DaskPool(package, study.time_limit, client)
-        shown = is_watched() if progress is None else progress
-        with progress_bar(store.folder.name, schedule, shown) as show:
-            dispatch(
-                schedule, pool, writer, trial_tasks=trial_tasks, show=show, expected=study.declared
-            )
-    results = results_of(plan, study.points_with_truths, read(store), store.folder)
-    if len(failed := results.failures()):
-        first = failed.iloc[0]
-        warnings.warn(
-            f"{len(failed):,} of {len(results.table):,} rows failed, the first with "
-            f"{first['error']!r}. results.failures() lists them, and study.replay("
-            f"{first['point']}, {first['replicate']}, {first['method']!r}) repeats that one.",
-            FailedRowsWarning,
-            stacklevel=2,
-        )
+    stored = Stored.of(store, set_damaged_aside=True)
+    study, plan = as_stored(study, stored)
+    package, points = package_of(study, plan), study.points_with_truths
+    pool: Pool
+    if client is None:
+        pool = LocalPool(package, study.time_limit, workers, memory)
+    else:
+        pool = DaskPool(package._replace(libraries=list(plan.versions)), study.time_limit, client)
+    options: Any = {"accept_changes": accept_changes, "retry_failed": retry_failed, "shard": shard}
+    with contextlib.closing(pool):
+        plan, work, unproven = outstanding(study, plan, store, stored, pool, **options)
+        del stored
+        recorder, cold = Recorder(store, plan, points, shard[1] if shard else 1), []
+        if work.wanted.any():
+            schedule = Schedule(work, probes_only=False)
+            shown = is_watched() if progress is None else progress
+            with progress_bar(store.folder.name, schedule, shown) as show:
+                cold = dispatch(schedule, pool, recorder, unproven=unproven, show=show).cold_cells
+        results = results_of(plan, points, Stored.of(store), store.folder)
+        if cold and retime(results, cold, work, pool, recorder):
+            del results
+            results = results_of(plan, points, Stored.of(store), store.folder)
+    _warn_of_failures(results)
     return results
 
 
-def outstanding(study: Study, store: Store | None, *, retry_failed: bool = False) -> Outstanding:
-    """Compare a study with what is stored, and refuse it if the two would mix."""
-    if not isinstance(study, Study):
-        raise TypeError(f"Expected a Study, not {type(study).__name__}.")
-    plan = plan_of(study)
-    stored = read_for(plan, store, set_damaged_aside=True) if store else []
-    rows, cells, versions = select(plan, study.points, stored)
-    wanted = np.ones((len(study.points) * plan.replicates, len(plan.methods)), dtype=bool)
-    wanted.flat[cells[rows["error"].is_null().to_numpy()] if retry_failed else cells] = False
-    changed = [
-        f"{name} {' and '.join(versions[name])} -> {version}"
-        for name, version in plan.versions.items()
-        if versions.get(name, [version]) != [version]
-    ]
-    if changed:
-        message = f"Library versions differ from those of the stored rows: {'; '.join(changed)}."
-        warnings.warn(message, VersionChangeWarning, stacklevel=3)
-    # Once a method has worked, its failures say something about the data and not about the code.
-    to_run = {name for column, name in enumerate(plan.methods) if wanted[:, column].any()}
-    proven = retry_failed or to_run & succeeded(rows)
-    return Outstanding(plan, wanted, None if proven else min(_TRIAL_TASKS, len(wanted)))
+def package_of(study: Study, plan: Plan) -> Package:
+    levels = study.points.select_dtypes(["str", "category"])
+    texts = [str(text) for name in levels for text in levels[name].unique()]
+    return pack(dataclasses.replace(study.parts, records_value=plan.records_value), texts)
 
 
-def memory_budget(memory_gb: float | None) -> float:
-    if memory_gb is not None and not memory_gb > 0:
-        raise ValueError(f"The memory limit must be a positive number of GB, not {memory_gb}.")
-    return usable_memory() if memory_gb is None else memory_gb * 1e9
-
-
-def _in_shard(tasks: int, index: int, count: int) -> np.ndarray:
-    if not 1 <= index <= count:
-        raise ValueError(f"Shards count from 1 to N, so there is no shard {index}/{count}.")
-    return np.arange(tasks) % count == index - 1
+def _warn_of_failures(results: Results) -> None:
+    failures = results.failures()
+    whole = failures.iloc[:, -1].isna()
+    for failed, fate in ((failures[whole], "failed"), (failures[~whole], "lost a value")):
+        if len(failed):
+            first = failed.iloc[0]
+            warnings.warn(
+                f"{failed.index.nunique():,} of {len(results.table):,} rows {fate}, the first with "
+                f"{first['error']!r}. results.failures() lists them, and study.replay("
+                f"{first['point']}, {first['replicate']}, {first['method']!r}) repeats that one.",
+                FailedRowsWarning,
+                stacklevel=3,
+            )

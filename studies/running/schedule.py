@@ -3,26 +3,25 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..study import Study
 from ..tasks.batches import Batch, Outcome
 from .costs import CostModel
+from .work import Work
 
 _BATCH_SECONDS = 0.4
 _MOST_TASKS_IN_BATCH = 10_000
+_TASKS_PER_AUDIT = 100
+_LONGEST_START_UP = 30  # seconds; a first task that takes longer says something about its cost
 
 
 class Schedule:
-    """Hands out a few probes that span the design, then the rest with the largest first.
+    """Hands out a few probes that span the design, then the rest with the largest first."""
 
-    A task is numbered `point position × replicates + replicate`.
-    """
-
-    def __init__(self, study: Study, wanted: NDArray[np.bool_], *, probes_only: bool) -> None:
-        self._study = study
-        self._wanted = wanted
+    def __init__(self, work: Work, *, probes_only: bool) -> None:
+        self.work = work
+        self._study = study = work.study
         self._probes_only = probes_only
         self._model = CostModel(study.points)
-        tasks = np.flatnonzero(wanted.any(axis=1))
+        tasks = np.flatnonzero(work.wanted.any(axis=1))
         points, firsts = np.unique(self._point_of(tasks), return_index=True)
         probes = firsts[np.searchsorted(points, self._model.probes(points))]
         self._probes = tasks[probes].tolist()
@@ -31,25 +30,22 @@ class Schedule:
         self._costs: NDArray[np.float64] | None = None
         self._replan_at = 1
         self.total = len(self._probes) if probes_only else len(tasks)
+        self.probes = len(self._probes)
+        self._audits = max(len(tasks) // _TASKS_PER_AUDIT, 1)
         self.done = 0
-        self.seconds_spent = self.longest_seconds = 0.0
+        self.seconds_spent = self.longest_seconds = self.one_off_seconds = 0.0
 
     def take(self, workers: int) -> tuple[NDArray[np.intp], Batch] | None:
         """The next tasks, or None if all have been handed out."""
         if self._probes:
-            tasks = np.array([self._probes.pop(0)])
-        elif len(self._queue) and not self._probes_only:
-            tasks, self._queue = np.split(self._queue, [self._batch_size(workers)])
-        else:
+            tasks, self._audits = np.array([self._probes.pop(0)]), self._audits - 1
+            audit = "always" if self._audits >= 0 else "if quick"
+            options = {"audit": audit, "summarise": True, "for_forecast": self._probes_only}
+            return tasks, self.work.batch(tasks, **options)
+        if not len(self._queue) or self._probes_only:
             return None
-        positions, inverse = np.unique(self._point_of(tasks), return_inverse=True)
-        points = self._study.points_at(positions)
-        return tasks, Batch(
-            [points[position] for position in inverse.tolist()],
-            (tasks % self._study.replicates).tolist(),
-            self._wanted[tasks].tolist(),
-            for_forecast=self._probes_only,
-        )
+        tasks, self._queue = np.split(self._queue, [self._batch_size(workers)])
+        return tasks, self.work.batch(tasks)
 
     def finish(self, tasks: NDArray[np.intp], outcome: Outcome) -> None:
         """Learn from a batch, and take back the tasks that it did not reach."""
@@ -61,8 +57,11 @@ class Schedule:
         self.done += len(finished)
         self.seconds_spent += sum(outcome.task_seconds)
         self.longest_seconds = max(self.longest_seconds, *outcome.task_seconds)
-        mostly_start_up = int(outcome.cold and outcome.task_seconds[0] < 3)
-        self._model.observe(points[mostly_start_up:], outcome.task_seconds[mostly_start_up:])
+        self.one_off_seconds = max(self.one_off_seconds, outcome.one_off_seconds)
+        seconds = np.array(outcome.task_seconds)
+        steady = np.ones(len(seconds), dtype=bool)
+        steady[list(outcome.cold)] = seconds[list(outcome.cold)] > _LONGEST_START_UP
+        self._model.observe(points[steady], seconds[steady])
         if self.done >= self._replan_at and not self._probes:
             self._replan()
 

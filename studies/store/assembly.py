@@ -1,35 +1,38 @@
-"""From stored shards to the results of one plan: no foreign rows, and no duplicates."""
+"""A folder's rows as `Results`, and a study as its folder has it."""
 
 import dataclasses
 import os
+import warnings
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
+
+from _simdoe.names import unused_name
+from _simdoe.words import counted, listing
 
 from ..results import Results
+from ..study import Study
+from ..tasks.evaluation import VALUES
 from ..tasks.points import ordered, stream_ids
 from .folder import Store, stack
-from .plans import Plan, refuse_changes
+from .lineage import Lineage
+from .plans import MODEL, Plan, plan_of
+from .selection import Selection, Stored, filled, named
 
-Stored = list[tuple[Plan, pa.Table]]
+_KEYS = ["point", "replicate", "method"]
 
 
-class Selection(NamedTuple):
-    """A plan's stored rows, in table order."""
-
-    rows: pa.Table
-    cells: np.ndarray  # each row's place in the points × replicates × methods array
-    versions: dict[str, list[str]]
+class HiddenRowsWarning(UserWarning):
+    """The folder holds results that are not in the table."""
 
 
 def load(folder: str | os.PathLike[str], *, everything: bool = False) -> Results:
     """The results of the study that was last run in `folder`, without that study's code.
 
-    With `everything`, also the points, replicates and methods that only earlier runs asked for.
+    With `everything`, also the points, replicates, methods and metrics that only earlier runs
+    asked for.
     """
     store = Store(folder)
     current, plans = store.current(), store.plans()
@@ -40,86 +43,87 @@ def load(folder: str | os.PathLike[str], *, everything: bool = False) -> Results
         mend = f"Choose one of {inside}." if inside else "Give the folder that was passed to run."
         raise FileNotFoundError(f"{folder} holds no simdoe run. {mend}")
     plan, design_id = plans[current]
-    points = store.design(design_id)
-    stored = read(store)
+    points, stored = store.design(design_id), Stored.of(store)
     if everything:
-        for other, other_design in plans.values():
-            # A form of a method that never worked must not hide the one that did.
-            worked = {name for old, rows in stored if old == other for name in succeeded(rows)}
-            methods = {name: code for name, code in other.methods.items() if name in worked}
-            alike = dataclasses.replace(other, methods=methods | plan.methods)
-            if worked and alike.agrees_on(plan) and set(other.factors) == set(plan.factors):
+        lineage = Lineage(plan, stored.plans)
+        for plan_id, worked in reversed(stored.worked.items()):
+            other = stored.plans[plan_id]
+            if worked and lineage.same(MODEL, other) and set(other.factors) == set(plan.factors):
                 # A truth is stored by point, and the earlier one may have been mended since.
-                points = pd.concat([points, store.design(other_design)[plan.factors]])
-                plan = dataclasses.replace(
-                    plan,
-                    replicates=max(plan.replicates, other.replicates),
-                    methods=plan.methods | alike.methods,
-                    descriptions=other.descriptions | plan.descriptions,
-                )
+                design = store.design(store.plans()[plan_id][1])
+                points, plan = pd.concat([points, design[plan.factors]]), _with(plan, other, worked)
         points = ordered(points[~points.index.duplicated()])
         said = plan.description(points).completed(
             points[plan.factors], replicated=plan.replicates > 1
         )
         plan = dataclasses.replace(plan, meaning=said.plain())
-    return results_of(plan, points, stored, store.folder)
+    results = results_of(plan, points, stored, store.folder)
+    warn_of_hidden(results)
+    return results
 
 
-def read(store: Store, *, set_damaged_aside: bool = False) -> Stored:
-    rows = store.rows(set_damaged_aside=set_damaged_aside)
-    plans = store.plans()  # after the rows, so that every shard's plan is there
-    return [(plans[plan_id][0], table) for plan_id, table in rows.items() if plan_id in plans]
+def warn_of_hidden(results: Results) -> None:
+    for sentence in results.not_shown:
+        warnings.warn(sentence, HiddenRowsWarning, stacklevel=3)
 
 
-def read_for(plan: Plan, store: Store, *, set_damaged_aside: bool = False) -> Stored:
-    """What is stored, once it is known that the plan may add to it."""
-    store.current()  # refuses a newer format
-    stored = read(store, set_damaged_aside=set_damaged_aside)
-    refuse_changes(plan, [(old, succeeded(rows)) for old, rows in stored], store.folder)
-    return stored
+def _with(plan: Plan, other: Plan, worked: set[str]) -> Plan:
+    """A plan that asks for an earlier one's results too, but not for methods that never worked."""
+    methods = {name: code for name, code in other.methods.items() if name in worked}
+    measures = plan.measures | other.measures | plan.measures
+    return dataclasses.replace(
+        plan,
+        replicates=max(plan.replicates, other.replicates),
+        methods=plan.methods | methods | plan.methods,
+        measures=measures,
+        metrics=list(measures),
+        descriptions=other.descriptions | plan.descriptions,
+    )
 
 
-def succeeded(rows: pa.Table) -> set[str]:
-    """The methods with at least one row that did not fail."""
-    return set(pc.unique(rows["method"].filter(rows["error"].is_null())).to_pylist())
-
-
-def select(plan: Plan, points: pd.DataFrame, stored: Stored) -> Selection:
-    tables = []
-    versions: dict[str, list[str]] = {}
-    for other, rows in stored:
-        if agreed := plan.agrees_on(other):
-            tables.append(rows.filter(pc.is_in(rows["method"], pa.array(agreed))))
-            for name, version in other.versions.items():
-                versions[name] = sorted({*versions.get(name, []), version})
-    rows = stack(tables)
-    point = points.index.get_indexer(rows["point"].to_numpy())
-    replicate = rows["replicate"].to_numpy()
-    method = pc.index_in(rows["method"], pa.array(list(plan.methods))).to_numpy()
-    cells = (point * plan.replicates + replicate) * len(plan.methods) + method
-    # Of a cell's rows, the oldest success wins, and otherwise the newest failure.
-    age = np.arange(len(rows))
-    rank = np.where(rows["error"].is_null().to_numpy(), age, 2 * len(rows) - age)
-    asked = np.flatnonzero((point >= 0) & (replicate < plan.replicates))
-    by_rank = asked[np.argsort(rank[asked], kind="stable")]
-    cells, firsts = np.unique(cells[by_rank], return_index=True)
-    return Selection(rows.take(by_rank[firsts]), cells, versions)
+def as_stored(study: Study, stored: Stored) -> tuple[Study, Plan]:
+    """A study and its plan, going on as the folder began."""
+    if not isinstance(study, Study):
+        raise TypeError(f"Expected a Study, not {type(study).__name__}.")
+    earlier = {plan_id: stored.plans[plan_id] for plan_id in stored.rows if stored.worked[plan_id]}
+    if any(old.is_format_1 and old.shared["labels"] != ["[]"] for old in earlier.values()):
+        study = study.as_in_format_1
+    plan = plan_of(study)
+    values = [f"{kind}:value" for kind in VALUES]
+    if any(
+        old.records_value and filled(stored.rows[i], values).any() for i, old in earlier.items()
+    ):
+        plan = dataclasses.replace(plan, records_value=True)  # a first metric takes no column away
+    return study, plan
 
 
 def results_of(plan: Plan, points: pd.DataFrame, stored: Stored, folder: Path) -> Results:
-    rows, cells, versions = select(plan, points, stored)
-    positions = cells // (plan.replicates * len(plan.methods))
-    columns = {name: rows[name].to_pandas() for name in ("point", "replicate", "method")}
+    selection = Selection(plan, points, stored)
+    rows, positions = selection.rows, selection.cells // (plan.replicates * len(plan.methods))
+    columns = {name: rows[name].to_pandas() for name in _KEYS}
     if plan.common_random_numbers:
-        columns["stream"] = stream_ids(points[plan.factors], plan.common_random_numbers)[positions]
+        keyed = points[plan.factors].drop(columns=plan.free_labels)
+        columns["stream"] = stream_ids(keyed, plan.common_random_numbers)[positions]
     columns |= {name: points[name].array.take(positions) for name in points}
-    measured = _values(rows, "number", "vector")
-    metrics = [*plan.metrics, *(name for name in measured if name not in plan.metrics)]
+    measured, lost = _values(rows, *VALUES), _lost(rows)
+    reserved = {*columns, "seconds", "warning", "error"}
+    metrics = list(dict.fromkeys([*plan.metrics, *sorted({*measured, *lost["metric"]} - reserved)]))
     columns |= {name: measured.get(name, np.full(len(rows), np.nan)) for name in metrics}
     columns |= {n: v for n, v in _values(rows, "tuning", "choice").items() if n not in columns}
     columns |= {name: rows[name].to_pandas() for name in ("seconds", "warning", "error")}
     table = pd.DataFrame(columns).astype(dict.fromkeys(("method", "warning", "error"), "str"))
-    failed = table["error"].notna().to_numpy()
+    tracebacks = rows["traceback"].to_pandas().astype("str")
+    if len(lost):
+        # A row that has lost every value has failed, and any other says what it lacks.
+        empty = ~filled(rows, named(rows, *VALUES))[lost.index]
+        first = lost[empty & ~lost.index.duplicated()]
+        table.loc[first.index, "error"], tracebacks[first.index] = (
+            first["error"],
+            first["traceback"],
+        )
+        if len(lost := lost[~empty]):
+            reasons = (lost["metric"] + ": " + lost["error"] + "; ").groupby(level=0).sum()
+            table[unused_name("metric_error", table)] = reasons.str.removesuffix("; ")
     return Results(
         table=plan.description(points).on(table),
         factors=plan.factors,
@@ -127,20 +131,62 @@ def results_of(plan: Plan, points: pd.DataFrame, stored: Stored, folder: Path) -
         methods=list(plan.methods),
         seed=plan.seed,
         replicates=plan.replicates,
-        versions={name: ", ".join(found) for name, found in versions.items()} or plan.versions,
+        versions={name: ", ".join(v) for name, v in selection.versions.items()} or plan.versions,
         descriptions=plan.descriptions,
         folder=folder,
         missing=len(points) * plan.replicates * len(plan.methods) - len(table),
-        tracebacks=rows["traceback"].filter(failed).to_pandas().set_axis(table.index[failed]),
+        tracebacks=tracebacks[table["error"].notna()],
+        lost=lost,
+        unmeasured=int(np.any(list(selection.pending.values()), axis=0).sum()),
+        accepted=selection.lineage.accepted,
+        not_shown=_not_shown(plan, table, stored),
     )
 
 
 def _values(rows: pa.Table, *kinds: str) -> dict[str, pd.Series]:
     """The stored columns of these kinds, by name; a name stored under two kinds is one column."""
     found: dict[str, pd.Series] = {}
-    for stored_name in sorted(rows.column_names):
-        kind, _, name = stored_name.partition(":")
-        if kind in kinds and rows[stored_name].null_count < len(rows):
-            column = rows[stored_name].to_pandas()
+    for stored_name in sorted(named(rows, *kinds)):
+        if rows[stored_name].null_count < len(rows):
+            name, column = stored_name.partition(":")[2], rows[stored_name].to_pandas()
             found[name] = column.astype(object).fillna(found[name]) if name in found else column
     return dict(sorted(found.items()))
+
+
+def _lost(rows: pa.Table) -> pd.DataFrame:
+    """A row for each value that was lost, under the index of the table's."""
+    parts, traces = [pd.DataFrame(columns=["metric", "error", "traceback"])], _values(rows, "trace")
+    for name, reasons in _values(rows, "lost").items():
+        part = pd.DataFrame({"metric": name, "error": reasons, "traceback": traces.get(name)})
+        parts.append(part[reasons.notna()])
+    lost = pd.concat(parts).astype("str").sort_index(kind="stable")
+    return lost.set_axis(lost.index.astype(np.int64))
+
+
+def _not_shown(plan: Plan, table: pd.DataFrame, stored: Stored) -> list[str]:
+    """Sentences on the results that the folder holds and the table lacks."""
+    sentences, others = [], []
+    fits = [
+        rows.filter(~filled(rows, ["error", "added"])).select(_KEYS)
+        for rows in stored.rows.values()
+    ]
+    if sum(map(len, fits)) > table["error"].isna().sum():
+        held = stack(fits).group_by(_KEYS).aggregate([]).to_pandas()
+        if count := (
+            ~pd.MultiIndex.from_frame(held).isin(pd.MultiIndex.from_frame(table[_KEYS]))
+        ).sum():
+            others.append(f"{counted(count, 'row')} of other points, replicates or methods")
+    measured = {name for i in stored.rows if stored.worked[i] for name in stored.plans[i].metrics}
+    if dropped := sorted(measured - set(table)):
+        others.append(f"values of {listing(dropped)}")
+    if others:
+        sentences.append(
+            f"The folder also holds {' and '.join(others)}, which this form of the study doesn't "
+            "ask for. load(folder, everything=True) adds those that fit its design and code."
+        )
+    if stored.orphans:
+        sentences.append(
+            f"The folder has {counted(stored.orphans, 'row')} in shards whose plan is not there, "
+            "and they are left out. Copy the folders plans and designs along with the shards."
+        )
+    return sentences

@@ -3,15 +3,18 @@
 docs/store.md describes the format.
 """
 
+import contextlib
 import dataclasses
+import errno
 import json
 import os
 import time
 import uuid
 import warnings
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 import pyarrow as pa
@@ -19,6 +22,8 @@ import pyarrow.parquet as pq
 
 from ..changes.code_digests import digest
 from .plans import Plan
+
+Result = TypeVar("Result")
 
 FORMAT = 2
 _TYPES = {
@@ -29,16 +34,24 @@ _TYPES = {
     "warning": pa.string(),
     "error": pa.string(),
     "traceback": pa.string(),
+    "added": pa.bool_(),
+    "fit": pa.large_binary(),
 }
 _KINDS = {
     "number": pa.float64(),
     "vector": pa.large_list(pa.float64()),
     "tuning": pa.float64(),
     "choice": pa.string(),
+    "lost": pa.string(),
+    "trace": pa.string(),
+    "own": pa.bool_(),
+    "asked": pa.bool_(),
+    "data": pa.large_list(pa.float64()),
 }
 _FLUSH_SECONDS = 1.0
 _MERGE_COUNT = 32
 _LARGEST_MERGE = 32_000_000  # bytes
+_PAUSES = (0.05, 0.2, 0.5, 2.0)  # seconds; for a file that is busy or stale
 
 
 class DamagedFileWarning(UserWarning):
@@ -59,7 +72,7 @@ class Store:
     def current(self) -> str | None:
         """The id of the plan that was run last; None if there is none to be read."""
         try:
-            pointer = json.loads(self._pointer.read_bytes())
+            pointer = json.loads(_patiently(self._pointer.read_bytes))
             version, plan_id = int(pointer["format"]), pointer.get("plan")
         except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
             return None
@@ -73,13 +86,16 @@ class Store:
     def begin(self, plan: Plan, points: pd.DataFrame) -> str:
         """Record a plan as the current one, and give its id."""
         design = _parquet(pa.Table.from_pandas(points, preserve_index=True))
-        content = {"design": digest(design), **dataclasses.asdict(plan)}
-        encoded = json.dumps(content, indent=1).encode()
-        plan_id = digest(encoded)
         self.write(f"designs/{digest(design)}.parquet", design)
-        self.write(f"plans/{plan_id}.json", encoded)
+        plan_id = self.record(plan, digest(design))
         self.write(self._pointer.name, json.dumps({"format": FORMAT, "plan": plan_id}).encode())
         return plan_id
+
+    def record(self, plan: Plan, design_id: str) -> str:
+        """Keep a plan that rows may be stored under, and give its id."""
+        encoded = json.dumps({"design": design_id, **dataclasses.asdict(plan)}, indent=1).encode()
+        self.write(f"plans/{digest(encoded)}.json", encoded)
+        return digest(encoded)
 
     def plans(self) -> dict[str, tuple[Plan, str]]:
         """Each stored plan by its id, with the id of its design."""
@@ -88,7 +104,7 @@ class Store:
             if (content := self._read(path)) is not None:
                 fields = json.loads(content)
                 design_id = fields.pop("design")
-                found[path.stem] = Plan(**fields), design_id
+                found[path.stem] = Plan.stored(fields), design_id
         return found
 
     def design(self, design_id: str) -> pd.DataFrame:
@@ -97,42 +113,57 @@ class Store:
             raise ValueError(f"{path} is lost or damaged. Run the study again to restore it.")
         return _table(content).to_pandas()
 
-    def rows(self, *, set_damaged_aside: bool = False) -> dict[str, pa.Table]:
+    def rows(self, kind: str = "shards", *, set_damaged_aside: bool = False) -> dict[str, pa.Table]:
         """All stored rows by plan id, oldest first, with any duplicates still among them."""
         shards: dict[Path, pa.Table | None] = {}
         # Listed again until nothing is new, since another run may merge shards meanwhile.
-        vanished = True
+        vanished, gone = True, set[Path]()
         while vanished:
             vanished = False
-            for path in self._list("shards", ".parquet"):
+            for path in self._list(kind, ".parquet"):
                 try:
                     if path not in shards:
                         content = self._read(path)
                         shards[path] = None if content is None else _table(content)
                         if content is None and set_damaged_aside:
-                            path.replace(path.with_suffix(".damaged"))
-                except FileNotFoundError:
-                    vanished = vanished or not path.is_symlink()
+                            with contextlib.suppress(OSError):  # it is left out anyway
+                                path.replace(path.with_suffix(".damaged"))
+                except OSError as error:
+                    if error.errno not in (errno.ENOENT, errno.ESTALE):
+                        raise
+                    vanished = vanished or path not in gone
+                    gone.add(path)
         by_plan = defaultdict(list)
         for path in sorted(shards):
             if shards[path] is not None:
                 by_plan[path.stem.split("-")[1]].append(shards[path])
         return {plan_id: stack(tables) for plan_id, tables in by_plan.items()}
 
+    def size(self, kind: str) -> int:
+        """The bytes in a subfolder, as far as they can be counted now."""
+        total = 0
+        for path in self._list(kind, ".parquet"):
+            with contextlib.suppress(OSError):
+                total += path.stat().st_size
+        return total
+
     def write(self, name: str, content: bytes) -> Path:
         """Put a file in place whole or not at all, even across a power cut."""
         path = self.folder / name
         temporary = path.with_name(f".{uuid.uuid4().hex}.tmp")
+        with contextlib.suppress(OSError):  # Windows can't replace a file that another run reads
+            if path.read_bytes() == content:
+                return path
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             try:
                 with temporary.open("wb") as file:
                     file.write(content)
                     file.flush()
-                    os.fsync(file.fileno())
-                temporary.replace(path)
+                    _sync(file.fileno())
+                _patiently(lambda: temporary.replace(path))
             finally:
-                temporary.unlink(missing_ok=True)
+                _discard(temporary)
             _sync_folder(path.parent)
         except OSError as error:
             raise OSError(
@@ -143,10 +174,10 @@ class Store:
         return path
 
     def _list(self, subfolder: str, suffix: str) -> list[Path]:
-        return sorted((self.folder / subfolder).glob(f"[0-9a-f]*{suffix}"))
+        return _patiently(lambda: sorted((self.folder / subfolder).glob(f"[0-9a-f]*{suffix}")))
 
     def _read(self, path: Path) -> bytes | None:
-        content = path.read_bytes()
+        content = _patiently(path.read_bytes)
         if path.stem.rpartition("-")[2] == digest(content):
             return content
         message = f"{path} is damaged and is left out. A run computes its tasks again."
@@ -157,9 +188,10 @@ class Store:
 class ShardWriter:
     """Saves rows about once a second, and merges its own small shards as they pile up."""
 
-    def __init__(self, store: Store, plan_id: str) -> None:
+    def __init__(self, store: Store, plan_id: str, kind: str = "shards") -> None:
         self._store = store
         self._plan_id = plan_id
+        self._kind = kind
         self._waiting: list[pa.Table] = []
         self._flushed = time.monotonic()
         self._tiers: defaultdict[int, list[tuple[Path, bytes]]] = defaultdict(list)
@@ -180,7 +212,7 @@ class ShardWriter:
 
     def _save(self, rows: pa.Table, tier: int) -> None:
         content = _parquet(rows)
-        name = f"shards/{time.time_ns():020d}-{self._plan_id}-{digest(content)}.parquet"
+        name = f"{self._kind}/{time.time_ns():020d}-{self._plan_id}-{digest(content)}.parquet"
         path = self._store.write(name, content)
         if len(content) < _LARGEST_MERGE / _MERGE_COUNT:
             self._tiers[tier].append((path, content))
@@ -188,7 +220,7 @@ class ShardWriter:
             merged = self._tiers.pop(tier)
             self._save(stack([_table(content) for _, content in merged]), tier + 1)
             for path, _ in merged:
-                path.unlink(missing_ok=True)
+                _discard(path)
 
 
 def _parquet(table: pa.Table) -> bytes:
@@ -201,8 +233,33 @@ def _table(content: bytes) -> pa.Table:
     return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
 
 
+def _patiently(act: Callable[[], Result]) -> Result:
+    """Try again where a network's handle is stale, or Windows has the file open elsewhere."""
+    for pause in _PAUSES:
+        try:
+            return act()
+        except OSError as error:
+            if error.errno != errno.ESTALE and not isinstance(error, PermissionError):
+                raise
+            time.sleep(pause)
+    return act()
+
+
+def _discard(path: Path) -> None:
+    with contextlib.suppress(OSError):  # a leftover only repeats what another file holds
+        path.unlink()
+
+
+def _sync(descriptor: int) -> None:
+    try:
+        os.fsync(descriptor)
+    except OSError as error:  # some file systems have no such thing
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP, errno.ENOSYS):
+            raise
+
+
 def _sync_folder(folder: Path) -> None:
-    if os.name == "posix":
+    with contextlib.suppress(OSError):  # Windows can't open a folder, and others can't sync one
         descriptor = os.open(folder, os.O_RDONLY)
         try:
             os.fsync(descriptor)

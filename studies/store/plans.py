@@ -2,31 +2,24 @@
 
 import ast
 import functools
-import importlib.metadata
-import platform
 import reprlib
-import sys
-from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
 from _simdoe.description import Description
 
-from ..changes.code_digests import digest
-from ..changes.fingerprint import Fingerprint, Inspector, differences
+from ..changes.environment import processor, versions_of
+from ..changes.fingerprint import Fingerprint, Inspector
 from ..changes.introspection import OUR_PACKAGES
-from ..tasks.evaluation import is_estimator, without_addresses
+from ..tasks.fitting import is_estimator, without_addresses
 
 if TYPE_CHECKING:
     from ..study import Study
 
-_ALWAYS_RECORDED = ("simdoe", "numpy", "scipy", "pandas", "scikit-learn", "numba")
-
-
-class StudyChangedError(ValueError):
-    """The folder holds results of a different model, method, metric or seed."""
+MODEL = "simulate"
+STREAMS = ("the seed", "common_random_numbers", "labels")  # they choose the random numbers
 
 
 @dataclass(frozen=True)
@@ -36,11 +29,43 @@ class Plan:
     factors: list[str]
     metrics: list[str]
     common_random_numbers: list[str]
-    shared: Fingerprint  # what every row depends on: seed, model and metrics
+    shared: Fingerprint  # what every row depends on: the streams and the model
     methods: dict[str, Fingerprint]
+    measures: dict[str, Fingerprint]  # of the metrics
     descriptions: dict[str, str]
     versions: dict[str, str]
+    records_value: bool
     meaning: dict[str, Any] | None = None  # a plain `Description`; format 1 has none
+    free_labels: list[str] = field(default_factory=list)
+    processor: str | None = None
+    # Each has the `part` that changed, the `plan` with its earlier form, and the `changes`.
+    accepted: list[dict[str, Any]] = field(default_factory=list)
+
+    @classmethod
+    def stored(cls, fields: dict[str, Any]) -> Self:
+        """From the fields of any format. Format 1 has the metrics' items among the shared ones."""
+        if "measures" not in fields:
+            shared, measures = dict(fields["shared"]), {}
+            for name in fields["metrics"]:
+                own = f"metric {name!r}", f"the code of metric {name!r}"
+                measures[name] = {i: shared.pop(i) for i in list(shared) if i.startswith(own)}
+            fields = fields | {
+                "shared": shared,
+                "measures": measures,
+                "records_value": not measures,
+            }
+        return cls(**fields)
+
+    @property
+    def is_format_1(self) -> bool:
+        return self.meaning is None
+
+    @functools.cached_property
+    def parts(self) -> dict[str, Fingerprint]:
+        """The fingerprints under the names that messages use."""
+        methods = {method_part(name): each for name, each in self.methods.items()}
+        metrics = {metric_part(name): each for name, each in self.measures.items()}
+        return {MODEL: self.shared, **methods, **metrics}
 
     def description(self, points: pd.DataFrame) -> Description:
         if self.meaning is not None:
@@ -50,68 +75,47 @@ class Plan:
         named = ast.literal_eval(labels) if labels.startswith("[") else ()
         return said.completed(points[self.factors], replicated=self.replicates > 1, labels=named)
 
-    def agrees_on(self, other: "Plan") -> list[str]:
-        """The methods for which the other plan's rows are this plan's rows too."""
-        if differences(self.shared, other.shared):
-            return []
-        common = [name for name in self.methods if name in other.methods]
-        return [name for name in common if not differences(self.methods[name], other.methods[name])]
+
+def method_part(name: str) -> str:
+    return f"method {name!r}"
+
+
+def metric_part(name: str) -> str:
+    return f"metric {name!r}"
 
 
 def plan_of(study: "Study") -> Plan:
-    inspector = Inspector()
-    shared = {
-        "the seed": int(study.seed),
-        "common_random_numbers": sorted(study.common_random_numbers),
-        "labels": sorted(study.labels),
-        "simulate": study.simulate,
-        **{f"metric {name!r}": metric for name, metric in study.parts.metrics.items()},
-    }
-    methods = {f"method {name!r}": method for name, method in study.methods.items()}
+    inspector, parts = Inspector(), study.parts
+    labels = sorted(set(study.labels) - set(study.free_labels))
+    streams = int(study.seed), sorted(study.common_random_numbers), labels
     return Plan(
         seed=int(study.seed),
         replicates=int(study.replicates),
         factors=list(study.points.columns),
-        metrics=list(study.parts.metrics),
+        metrics=list(parts.metrics),
         common_random_numbers=list(study.common_random_numbers),
-        shared=inspector.fingerprint(shared),
+        shared=inspector.fingerprint(
+            dict(zip(STREAMS, streams, strict=True)) | {MODEL: parts.simulate}
+        ),
         methods={
-            name: inspector.fingerprint({path: method})
-            for name, (path, method) in zip(study.methods, methods.items(), strict=True)
+            name: inspector.fingerprint({method_part(name): method})
+            for name, method in parts.methods.items()
+        },
+        measures={
+            name: inspector.fingerprint({metric_part(name): metric})
+            for name, metric in parts.metrics.items()
         },
         descriptions={"model": _describe(study.simulate)}
         | {
             "method 'model'" if name == "model" else name: _describe(method)
             for name, method in study.methods.items()
         },
-        versions=_versions(inspector.libraries),
+        versions=versions_of(inspector.libraries - set(OUR_PACKAGES)),
+        records_value=parts.records_value,
         meaning=study.description.plain(),
+        free_labels=study.free_labels,
+        processor=processor(),
     )
-
-
-def refuse_changes(plan: Plan, stored: list[tuple[Plan, set[str]]], folder: object) -> None:
-    """Raise unless the plan agrees with stored plans, given with their methods that succeeded.
-
-    Code that has only ever failed binds nothing, so a slip can be mended in the same folder.
-    """
-    changes = [differences(old.shared, plan.shared) for old, succeeded in stored if succeeded]
-    mend = "Undo the change, or run the new study in a new folder."
-    if not (changes and all(changes)):
-        changes = []
-        for name, method in plan.methods.items():
-            found = [differences(old.methods[name], method) for old, ok in stored if name in ok]
-            if found and all(found):
-                changes = [[*(changes[0] if changes else []), *found[0]]]
-        mend = (
-            "Undo the change; or give the changed method a new name, which computes only that "
-            "method, on the same data sets; or run the new study in a new folder."
-        )
-    if changes:
-        listed = "".join(f"  - {change}\n" for change in changes[0][:12])
-        raise StudyChangedError(
-            f"The results in {folder} were made by a different study:\n{listed}"
-            f"They are untouched. {mend}"
-        )
 
 
 def _describe(part: Any) -> str:
@@ -123,22 +127,3 @@ def _describe(part: Any) -> str:
     if callable(part):
         return getattr(part, "__name__", type(part).__name__)
     return " ".join(reprlib.repr(part).split())
-
-
-@functools.cache
-def _source_digest() -> str:
-    """A clone changes without a new version number, and that must be reported too."""
-    home = Path(__file__).parents[2]
-    patterns = "estimators/**/*.py", "studies/models/*.py", "studies/*.py"
-    files = sorted(file for pattern in patterns for file in home.glob(pattern))
-    return digest("".join(file.read_text(encoding="utf-8") for file in files))[:8]
-
-
-def _versions(libraries: set[str]) -> dict[str, str]:
-    versions = {"python": platform.python_version()}
-    versions |= {name: importlib.metadata.version(name) for name in _ALWAYS_RECORDED}
-    versions["simdoe"] += f"+{_source_digest()}"
-    for name in sorted(libraries - {"sklearn", *OUR_PACKAGES} - sys.stdlib_module_names):
-        if version := getattr(sys.modules.get(name), "__version__", None):
-            versions.setdefault(name, str(version))
-    return versions

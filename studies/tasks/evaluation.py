@@ -1,19 +1,25 @@
 """Simulate one data set, apply one method to it, and measure the outcome."""
 
+import contextlib
+import copy
 import inspect
 import numbers
-import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from .streams import Streams
+from .failures import message_of, traceback_of
+from .fitting import is_estimator, seeded_clone, training_set, tuning_of
+from .kept_fits import NotKept
+from .streams import Streams, global_states, restore_globals
 
-_TUNING_ATTRIBUTES = ("alpha_", "l1_ratio_", "tau_", "gamma_", "at_grid_end_")
+VALUES = ("number", "vector")  # the kinds of cell that hold a result
+_PLAIN = (numbers.Real, np.bool_, np.ndarray, list, tuple)
+Cells = dict[str, Any]  # of one row, each under its stored name, `kind:name`
 
 
 @dataclass(frozen=True)
@@ -25,6 +31,14 @@ class Parts:
     metrics: dict[str, Callable[..., Any]]
     seed: int
     taken_names: frozenset[str]
+    records_value: bool  # a number that a method returns becomes the column `value`
+
+    @property
+    def named(self) -> dict[str, Any]:
+        """Each part under the name that messages use."""
+        methods = {f"method {name!r}": method for name, method in self.methods.items()}
+        metrics = {f"metric {name!r}": metric for name, metric in self.metrics.items()}
+        return {"simulate": self.simulate, **methods, **metrics}
 
     def dataset(self, arguments: Mapping[str, Any], streams: Streams) -> Any:
         streams.seed_globals("data")
@@ -35,45 +49,72 @@ class Parts:
         method = self.methods[name]
         streams.seed_globals("method")
         if is_estimator(method):
-            estimator = _seeded_clone(method, streams.integer("random_state"))
-            estimator.fit(*_training_set(data))
+            estimator = seeded_clone(method, streams)
+            estimator.fit(*training_set(data))
             return estimator
         if name in self._take_rng:
             return method(data, rng=streams.generator(f"method {name}"))
         return method(data)
 
-    def measure(self, fitted: Any, data: Any) -> dict[str, Any]:
-        """The cells of one row, each under its stored name, `kind:name`."""
+    def measure(
+        self, fitted: Any, data: Any, only: Collection[str] | None = None, *, strict: bool = False
+    ) -> Cells:
+        """A row's cells, or those of `only` some metrics. Unless `strict`, an error costs one."""
+        own = self._returned(fitted)
+        cells = tuning_of(fitted) if only is None and not own else {}
+        for name, value in own.items():
+            if only is None or name in only:
+                cells |= self._cells(name, _itself, (value,), strict)
+                if name in self.metrics:
+                    cells[f"own:{name}"] = True
+        names = [name for name in (self.metrics if only is None else only) if name not in own]
+        # Each metric meets the fit, the data and the global generators as the method left them.
+        meddling = [name for name in names[:-1] if name not in self._tidy_metrics]
+        states = global_states() if meddling else ()
+        for name in names:
+            given = (_private(fitted), copied(data)) if name in meddling else (fitted, data)
+            cells |= self._cells(name, self.metrics[name], given, strict)
+            if name in meddling:
+                restore_globals(states)
+        if fitted is None and only is None and not cells:
+            raise ValueError("The method returned None. Does it lack its `return`?")
+        return cells
+
+    def _returned(self, fitted: Any) -> Mapping[Any, Any]:
+        """The values that the method gave itself."""
         if isinstance(fitted, Mapping):
-            values = dict(fitted)
-        else:
-            values = {} if self.metrics else {"value": fitted}
-        for name, metric in self.metrics.items():
-            if name not in values:
-                values[name] = metric(fitted, data)
-        cells = _tuning(fitted) if is_estimator(fitted) else {}
-        for name, value in values.items():
+            return fitted
+        if hasattr(fitted, "to_frame") and fitted.ndim == 1 and hasattr(fitted, "index"):
+            labelled = dict(fitted.items())  # a Series
+            if len(labelled) == len(fitted) and all(isinstance(name, str) for name in labelled):
+                return labelled
+        is_value = not self.metrics or (self.records_value and isinstance(fitted, _PLAIN))
+        return {"value": fitted} if is_value else {}
+
+    def _cells(self, name: str, compute: Any, arguments: tuple[Any, ...], strict: bool) -> Cells:
+        try:
             if name in self.taken_names:
                 raise ValueError(f"The result {name!r} has the name of another column. Rename it.")
-            if value is not None:
-                kind, cell = _cell(name, value)
-                cells[f"{kind}:{name}"] = cell
-        return cells
+            return _stored(name, compute(*arguments))
+        except BaseException as error:  # sys.exit() is a failure like any other
+            if strict or isinstance(error, NotKept):
+                raise
+            return {f"lost:{name}": message_of(error), f"trace:{name}": traceback_of(error)}
+
+    @cached_property
+    def _tidy_metrics(self) -> frozenset[str]:
+        return frozenset(name for name, metric in self.metrics.items() if _reads_only(metric))
 
     @cached_property
     def leave_data_alone(self) -> frozenset[str]:
         """Methods that need no copy of the data, since neither they nor the metrics edit it."""
-        if all(map(_reads_only, self.metrics.values())):
+        if len(self._tidy_metrics) == len(self.metrics):
             return frozenset(name for name, method in self.methods.items() if _reads_only(method))
         return frozenset()
 
     @cached_property
     def _take_rng(self) -> frozenset[str]:
         return frozenset(name for name, method in self.methods.items() if takes_rng(method))
-
-
-def is_estimator(method: Any) -> bool:
-    return hasattr(method, "fit") and hasattr(method, "get_params")
 
 
 def signature(function: Any) -> inspect.Signature | None:
@@ -89,9 +130,28 @@ def takes_rng(method: Any) -> bool:
     return found is not None and "rng" in found.parameters
 
 
-def without_addresses(text: str) -> str:
-    """Printed objects without their memory addresses, which differ in every process."""
-    return re.sub(r" at 0x[0-9a-fA-F]+", "", text)
+def copied(data: Any) -> Any:
+    try:
+        return copy.deepcopy(data)
+    except TypeError as error:
+        raise TypeError(
+            f"Each method gets a copy of the data, but these can't be copied ({error}). "
+            "Have simulate return arrays, lists or tables."
+        ) from None
+
+
+def _private(fitted: Any) -> Any:
+    """A copy of an estimator or of arrays. Other results may be slow to copy, or unable to."""
+    if type(fitted) is dict:
+        return {name: _private(value) for name, value in fitted.items()}
+    if isinstance(fitted, np.ndarray) or is_estimator(fitted):
+        with contextlib.suppress(Exception):
+            return copy.deepcopy(fitted)
+    return fitted
+
+
+def _itself(value: Any) -> Any:
+    return value
 
 
 def _reads_only(part: Any) -> bool:
@@ -101,54 +161,22 @@ def _reads_only(part: Any) -> bool:
     return any(getattr(home, "READS_DATA_ONLY", None) is True for home in homes)
 
 
-def _seeded_clone(estimator: Any, seed: int) -> Any:
-    from sklearn.base import clone
-
-    fresh = clone(estimator)
-    for name, value in fresh.get_params().items():
-        if value is None and name.rpartition("__")[2] == "random_state":
-            fresh.set_params(**{name: seed})
-        elif hasattr(value, "get_n_splits") and getattr(value, "random_state", 0) is None:
-            value.random_state = seed  # splitters have no set_params
-    return fresh
-
-
-def _training_set(data: Any) -> tuple[Any, Any]:
-    if hasattr(data, "X") and hasattr(data, "y"):
-        return data.X, data.y
-    if isinstance(data, Mapping) and "X" in data and "y" in data:
-        return data["X"], data["y"]
-    if isinstance(data, tuple) and len(data) == 2:
-        return data
-    raise TypeError(
-        f"An estimator is fitted on data.X and data.y, but simulate returned {type(data).__name__}."
-        " Return an object or a dict with X and y, or the pair (X, y)."
-    )
-
-
-def _tuning(fitted: Any) -> dict[str, Any]:
-    if hasattr(fitted, "steps"):
-        return _tuning(fitted.steps[-1][1])
-    chosen = {name: getattr(fitted, name) for name in _TUNING_ATTRIBUTES if hasattr(fitted, name)}
-    chosen |= {f"{name}_": value for name, value in getattr(fitted, "best_params_", {}).items()}
-    cells: dict[str, Any] = {}
-    for name, value in chosen.items():
-        if isinstance(value, numbers.Real | np.bool_):
-            cells[f"tuning:{name}"] = float(value)
-        elif not isinstance(value, np.ndarray):
-            cells[f"choice:{name}"] = without_addresses(str(value))
-    return cells
-
-
-def _cell(name: str, value: Any) -> tuple[str, Any]:
+def _stored(name: str, value: Any) -> Cells:
     if isinstance(value, float) and value == value:
-        return "number", value
+        return {f"number:{name}": value}
+    if value is None:
+        return {}
     array = np.asarray(value)
     if array.dtype.kind not in "biuf" or array.ndim > 1:
         raise TypeError(
             f"{name!r} must be a number or a 1-D array of numbers, not {type(value).__name__}. "
             "Return a dict of those from the method, or give the study a metric that does."
         )
-    if np.isnan(array).any() or np.ma.is_masked(value):
-        raise ValueError(f"{name!r} is NaN. If it is merely undefined here, return None.")
-    return ("vector", array.astype(float)) if array.ndim else ("number", float(array))
+    array = np.where(np.ma.getmask(value), np.nan, array.astype(float))
+    cells: Cells = {f"vector:{name}": array} if array.ndim else {f"number:{name}": float(array)}
+    if not (undefined := np.isnan(array)).any():
+        return cells
+    reason = f"ValueError: {name!r} is NaN. If it is merely undefined here, return None."
+    if undefined.all():
+        return {f"lost:{name}": reason}
+    return cells | {f"lost:{name}": f"ValueError: {name!r} is NaN in some of its elements."}

@@ -12,11 +12,17 @@ from numpy.typing import NDArray
 _SMALLEST_ID = 10**14  # 15 digits pass unharmed through R, Excel and a float
 
 
-def canonical(design: pd.DataFrame) -> pd.DataFrame:
-    """The design with floats at 12 digits, sorted by value and indexed by point id."""
+def canonical(design: pd.DataFrame, labels: Collection[str] = ()) -> pd.DataFrame:
+    """The design with floats at 12 digits, sorted by value and indexed by point id.
+
+    The `labels` are no part of an id. They only put rows in order that are otherwise equal.
+    """
     columns = {name: _plain(name, design[name].reset_index(drop=True)) for name in design.columns}
     points = pd.DataFrame(columns, index=range(len(design)))
-    points.index = pd.Index(identities(points, points.columns), name="point")
+    if labels:
+        points = points.iloc[np.lexsort([_spelled(points[name]) for name in sorted(labels)])]
+    keyed = points.drop(columns=list(labels))
+    points.index = pd.Index(identities(keyed, keyed.columns), name="point")
     if not points.index.is_unique:
         raise ValueError("Two different points hash to one id. Change a value of either slightly.")
     return ordered(points)

@@ -5,7 +5,7 @@ import hashlib
 import random
 import sys
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,15 +46,26 @@ def _numba_states() -> tuple[int, ...]:
     return (numba.rnd_get_np_state_ptr(), numba.rnd_get_py_state_ptr()) if numba else ()
 
 
+def global_states() -> tuple[Any, ...]:
+    """The states of all global generators, in a form that can be compared."""
+    name, key, *rest = np.random.get_state()  # noqa: NPY002
+    compiled = {state: sys.modules[_NUMBA].rnd_get_state(state) for state in _numba_states()}
+    return (name, bytes(key), *rest), random.getstate(), compiled  # type: ignore[arg-type]
+
+
+def restore_globals(states: tuple[Any, ...]) -> None:
+    (name, key, *rest), python_state, compiled = states
+    np.random.set_state((name, np.frombuffer(key, np.uint32), *rest))  # type: ignore[arg-type]  # noqa: NPY002
+    random.setstate(python_state)
+    for state, content in compiled.items():
+        sys.modules[_NUMBA].rnd_set_state(state, content)
+
+
 @contextlib.contextmanager
 def globals_restored() -> Iterator[None]:
     """Leave the global generators of the user's own process as they were."""
-    numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
-    numba_states = {state: sys.modules[_NUMBA].rnd_get_state(state) for state in _numba_states()}
+    states = global_states()
     try:
         yield
     finally:
-        for state, content in numba_states.items():
-            sys.modules[_NUMBA].rnd_set_state(state, content)
-        np.random.set_state(numpy_state)  # noqa: NPY002
-        random.setstate(python_state)
+        restore_globals(states)

@@ -250,7 +250,13 @@ def test_a_run_in_format_1_gets_a_report_and_grows_in_the_new_format(tmp_path):
     assert set(build_report(old).claims["speaks_of"].dropna()) == {"these 2 scenarios"}
     study = runpy.run_path(fixtures / "make_stored_run.py")["make_study"](replicates=4)
     grown = run(study, tmp_path / "run").table
-    pd.testing.assert_frame_equal(grown.query("replicate < 3").reset_index(drop=True), old.table)
+    again, whole = (
+        grown.query("replicate < 3").reset_index()[list(old.table)],
+        old.table["error"].isna(),
+    )
+    pd.testing.assert_frame_equal(again[whole], old.table[whole])
+    # A NaN erased these rows' other values, which new rows keep.
+    assert old.table["means"][~whole].isna().all() and again["means"][~whole].notna().all()
     assert json.loads((tmp_path / "run" / "simdoe.json").read_text())["format"] == 2
 
 

@@ -40,6 +40,8 @@ def fragile(data):
             warnings.warn("careful", stacklevel=1)
         case "text":
             return {"x": "high"}
+        case "forgets":
+            return None
         case "undefined":
             return {"x": None}
     return {"x": data[1]}
@@ -54,6 +56,7 @@ def test_a_failure_costs_one_method_on_one_data_set(make_study, tmp_path):
         "dies": "WorkerDied",
         "hangs": "TimeoutError",
         "text": "TypeError: 'x' must be a number",
+        "forgets": "ValueError: The method returned None",
         "no data": "simulate: KeyError",
     }
     study = make_study(
@@ -67,7 +70,7 @@ def test_a_failure_costs_one_method_on_one_data_set(make_study, tmp_path):
         replicates=1,
         time_limit=2,
     )
-    with pytest.warns(FailedRowsWarning, match="10 of 33 rows failed"):
+    with pytest.warns(FailedRowsWarning, match="11 of 36 rows failed"):
         results = run(study, tmp_path, n_jobs=2)
     table = results.table.set_index(["method", "fate"]).sort_index()
     for fate, start in errors.items():
@@ -76,8 +79,8 @@ def test_a_failure_costs_one_method_on_one_data_set(make_study, tmp_path):
         assert row.x == study.dataset(row.point)[1]
     assert table["warning"].dropna().to_dict() == {("fragile", "warns"): "UserWarning: careful"}
     summary = results.summary()
-    assert summary["failure_rate"].tolist() == [1 / 11, 8 / 11, 1 / 11]
-    assert summary["warning_rate"].tolist() == [0, 1 / 11, 0]
+    assert summary["failure_rate"].tolist() == [1 / 12, 9 / 12, 1 / 12]
+    assert summary["warning_rate"].tolist() == [0, 1 / 12, 0]
 
     (raised,) = results.failures().query("fate == 'raises'").itertuples()
     assert "in fragile" in raised.traceback

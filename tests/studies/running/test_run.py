@@ -1,4 +1,4 @@
-import functools
+import platform
 import random
 import threading
 import warnings
@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from studies import StudyChangedError, VersionChangeWarning, forecast, load, run
+from studies import HiddenRowsWarning, StudyChangedError, VersionChangeWarning, forecast, load, run
 from studies.store import plans
 from studies.store.folder import Store
 
@@ -17,6 +17,17 @@ FROZEN = stats.norm()
 
 def median(x):
     return {"estimate": np.median(x)}
+
+
+def sample_mean(x):
+    return {"estimate": x.mean()}
+
+
+def retimed(folder):
+    added = [
+        rows["added"] for rows in Store(folder).rows().values() if "added" in rows.schema.names
+    ]
+    return sum(len(column) - column.null_count for column in added)
 
 
 def careless(rng, n, shift):
@@ -56,21 +67,14 @@ def test_results_do_not_depend_on_workers_shards_or_row_order(make_study, assert
 
 
 def test_growing_a_study_computes_only_what_is_new(make_study, tmp_path):
-    log = str(tmp_path / "calls")
-
-    def logged(x, name):
-        with open(log, "a") as file:  # noqa: PTH123
-            file.write(name)
-        return {"estimate": x.mean()}
-
-    first, second = (functools.partial(logged, name=name) for name in "ab")
+    first, second = sample_mean, lambda x: {"estimate": x.mean()}
     small = make_study(methods={"a": first})
     before = run(small, tmp_path, n_jobs=1).table
     design = pd.concat([pd.DataFrame({"n": [7], "shift": [0.0]}), small.design])
     grown = run(
         make_study(design=design, methods={"a": first, "b": second}, replicates=5), tmp_path
     )
-    assert sorted((tmp_path / "calls").read_text()) == ["a"] * 20 + ["b"] * 20
+    assert sum(map(len, Store(tmp_path).rows().values())) - retimed(tmp_path) == 40
     pd.testing.assert_frame_equal(
         grown.table.merge(before[["point", "replicate", "method"]]), before
     )
@@ -80,7 +84,9 @@ def test_growing_a_study_computes_only_what_is_new(make_study, tmp_path):
     Store(tmp_path).begin(plans.plan_of(never_run), never_run.points)
     pd.testing.assert_frame_equal(run(small, tmp_path).table, before)
     assert load(tmp_path, everything=True).missing == 0
-    pd.testing.assert_frame_equal(load(tmp_path).table, before)
+    with pytest.warns(HiddenRowsWarning, match="28 rows of other points"):
+        fewer = load(tmp_path)
+    pd.testing.assert_frame_equal(fewer.table, before)
     pd.testing.assert_frame_equal(load(tmp_path, everything=True).table, grown.table)
 
 
@@ -90,14 +96,13 @@ def test_a_changed_study_is_refused_and_old_results_stay(make_study, tmp_path, m
         ({"seed": 2}, "the seed changed from 1 to 2"),
         ({"simulate": careless}, "the code of simulate changed"),
         ({"methods": {"mean": median}}, "method 'mean' changed(.|\n)*a new name"),
-        ({"metrics": {"size": lambda fitted, x: len(x)}}, "metric 'size' was added"),
         ({"common_random_numbers": ["n"]}, "common_random_numbers changed"),
     ]:
         with pytest.raises(StudyChangedError, match=message):
             run(make_study(**changes), tmp_path)
     pd.testing.assert_frame_equal(load(tmp_path).table, before)
 
-    monkeypatch.setattr(plans.platform, "python_version", lambda: "3.99")
+    monkeypatch.setattr(platform, "python_version", lambda: "3.99")
     with pytest.warns(VersionChangeWarning, match="python .* -> 3.99"):
         more = run(make_study(replicates=5), tmp_path, n_jobs=1)
     assert more.missing == 0
@@ -137,11 +142,11 @@ def test_bad_options_are_refused_before_any_work(make_study, tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(OSError, match=r"Can't write to .*file"):
         run(make_study(), tmp_path / "file" / "run")
-    for options in ({"n_jobs": 0}, {"shard": (0, 3)}, {"memory_gb": -1}):
+    for options in ({"n_jobs": 0}, {"n_jobs": 10**9}, {"shard": (0, 3)}, {"memory_gb": -1}):
         with pytest.raises(ValueError, match=r"jobs|Shards|memory"):
             run(make_study(), tmp_path / "run", **options)
     lock = threading.Lock()
-    with pytest.raises(ValueError, match="can't be sent to a worker"):
+    with pytest.raises(ValueError, match="method 'm' > lock can't be sent to a worker"):
         run(make_study(methods={"m": lambda x: lock.locked()}), tmp_path / "run")
     assert not (tmp_path / "run").exists()
 

@@ -5,8 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from studies import run
+from studies import forecast, run
 from studies.running.schedule import Schedule
+from studies.running.work import Work
 from studies.tasks.batches import Outcome
 
 
@@ -16,7 +17,7 @@ def play(schedule, cost, workers=2):
     while work := schedule.take(workers):
         tasks, batch = work
         batches.append([cost(**point.arguments) for point in batch.points])
-        schedule.finish(tasks, Outcome({}, batches[-1], cold=False))
+        schedule.finish(tasks, Outcome({}, batches[-1]))
     return batches
 
 
@@ -27,7 +28,7 @@ def schedule_for(make_study):
             {"n": rng.integers(10, 100, 300), "p": rng.integers(100, 1000, 300)}
         ).assign(inert=rng.normal(size=300), kind=rng.choice(["a", "b"], 300))
         study = make_study(design=design, simulate=lambda rng, **_: 0, replicates=replicates)
-        return design, Schedule(study, np.ones((300 * replicates, 1), dtype=bool), **options)
+        return design, Schedule(Work(study, np.ones((300 * replicates, 1), np.int32)), **options)
 
     return make
 
@@ -70,3 +71,17 @@ def test_workers_are_capped_by_memory(make_study, tmp_path):
 
     study = make_study(methods={"m": hungry}, replicates=3)
     assert run(study, tmp_path, n_jobs=2, memory_gb=0.4).table["process"].nunique() == 1
+
+
+def test_a_slow_first_call_counts_in_neither_the_forecast_nor_the_seconds(make_study, tmp_path):
+    loaded = []
+
+    def lazy(x):
+        time.sleep(0.002 if loaded else 1)
+        loaded[:] = [True]
+        return {"estimate": x.mean()}
+
+    study = make_study(design=pd.DataFrame({"n": [5]}), methods={"m": lazy}, replicates=100)
+    assert forecast(study, n_jobs=1).core_seconds < 50  # 100 with it, and 0.2 without
+    seconds = run(study, tmp_path, n_jobs=1).table["seconds"]
+    assert seconds.min() >= 0.002 and seconds[0] < 1

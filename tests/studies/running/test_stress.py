@@ -3,6 +3,7 @@
 import os
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -38,6 +39,18 @@ def disturbed(shell, assert_same):
             shell.assert_no_orphans()
             assert_same(load(shell.folder / "out").table, load(shell.folder / "calm").table)
 
+        def add_metric(self):
+            source = shell.folder / "study.py"
+            source.write_text(
+                source.read_text().replace(
+                    "seed=3,", "seed=3, metrics={'last': lambda f, x: x[-1]},"
+                )
+            )
+            shutil.rmtree(shell.folder / "calm")
+            self.pause(0)
+            shell.simdoe("run", "study.py", "--out", "calm", "--jobs", 1)
+            self.pause(0.02)
+
         def resume(self):
             shell.assert_no_orphans()
             self.pause(0)
@@ -70,6 +83,11 @@ def test_signals_lose_no_saved_work(shell, disturbed):
         assert "Traceback" not in shell.finish(process, code)
         shell.assert_no_orphans()
         assert rows < (rows := disturbed.rows()) < 4000
+    disturbed.add_metric()
+    process, shards = disturbed.start(), len(list(shell.folder.glob("out/shards/*.parquet")))
+    shell.wait_for_shards("out", shards + 1)
+    process.kill()
+    shell.finish(process, -9)
     disturbed.resume()
 
 
@@ -77,9 +95,11 @@ def test_signals_lose_no_saved_work(shell, disturbed):
 def test_kill_9_at_50_random_moments(shell, disturbed):
     disturbed.prepare(seconds=120)
     moments = random.Random(0)
-    for _ in range(50):
+    for kill in range(50):
+        if kill == 25:
+            disturbed.add_metric()
         process = disturbed.start()
-        time.sleep(moments.uniform(0.2, 3.5))
+        time.sleep(moments.uniform(0.2, 5))
         process.kill()
         shell.finish(process, -9)
         shell.assert_no_orphans()

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from studies import DamagedFileWarning, load, run
+from studies import DamagedFileWarning, StudyChangedError, load, run
 from studies.store import folder as store
 from studies.store.plans import plan_of
 
@@ -28,6 +28,42 @@ def test_a_run_in_format_1_resumes_on_any_python(tmp_path):
     pd.testing.assert_frame_equal(
         run(study, tmp_path / "run").table, load(FIXTURES / "run-format-1").table
     )
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_format_1_keeps_its_labelled_data_sets_and_refuses_a_mended_ensemble(tmp_path):
+    folder = shutil.copytree(FIXTURES / "run-format-1-labelled", tmp_path / "run")
+    make = runpy.run_path(FIXTURES / "make_labelled_run.py")["make_study"]
+    before = load(folder).table
+    with pytest.raises(StudyChangedError, match=r"'trees'(.|\n)*nested estimators all one seed"):
+        run(make(), folder, n_jobs=1)
+    pd.testing.assert_frame_equal(load(folder).table, before)
+    study = make(["tree"], replicates=3, start=lambda fitted, data: data[1][0])
+    table = run(study, folder, n_jobs=1).table
+    kept = before.query("method == 'tree'").reset_index(drop=True)
+    pd.testing.assert_frame_equal(table.query("replicate < 2").reset_index()[list(kept)], kept)
+    assert table["start"].tolist() == [
+        study.dataset(r.point, r.replicate)[1][0] for r in table.itertuples()
+    ]
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("writes", range(3))
+def test_a_kill_while_format_1_is_upgraded_loses_nothing(tmp_path, monkeypatch, writes):
+    folder = shutil.copytree(FIXTURES / "run-format-1", tmp_path / "run")
+    study = runpy.run_path(FIXTURES / "make_stored_run.py")["make_study"]()
+    before, real, done = load(folder).table, store.Store.write, []
+
+    def write(*arguments):
+        done.append(real(*arguments))
+        if len(done) > writes:
+            raise KeyboardInterrupt
+        return done[-1]
+
+    monkeypatch.setattr(store.Store, "write", write)
+    with pytest.raises(KeyboardInterrupt):
+        run(study, folder, n_jobs=1)
+    pd.testing.assert_frame_equal(load(folder).table, before)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,126 @@
+"""Whether a study's code depends on its seed, and on nothing else."""
+
+import hashlib
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from types import FrameType, SimpleNamespace
+from typing import Any, NamedTuple
+
+import cloudpickle
+import numpy as np
+
+from .evaluation import VALUES, Cells, Parts, copied
+from .streams import Streams, global_states
+from .summaries import summary_of
+
+_OWN_GENERATORS = {"default_rng", "RandomState", "Random", "PCG64", "manual_seed", "seed"}
+
+
+class _Draw(NamedTuple):
+    data: Any
+    summary: Cells
+    used_rng: bool
+    globals_after: list[Any]  # the states of those global generators that it touched
+
+
+@dataclass(frozen=True)
+class Audit:
+    """Repeats of one task that has just been computed."""
+
+    parts: Parts
+    arguments: Mapping[str, Any]
+    streams: Streams
+
+    def of_model(self, summary: Cells, rows: list[Cells]) -> str:
+        """What the model's data depend on, given the task's `summary` of them and its rows.
+
+        | Verdict | The data |
+        |---|---|
+        | `sound` | Follow the seed |
+        | `unrepeatable` | Differ for one seed |
+        | `seeded` | Are the same for any seed, and come from a generator that the model seeds |
+        | `fixed`, `constant` | Are the same arrays, or the same plain numbers, without a draw |
+        """
+        again = self._draw(self.streams)
+        if differing := _differing(summary, again.summary):
+            # A lone number or word may be a time stamp or a file name, which no result depends on.
+            if any(summary.get(name, [2])[0] > 1 for name in differing):
+                return "unrepeatable"
+            repeats = [self._row(self.parts, row["method"], again.data) for row in rows]
+            return "unrepeatable" if any(map(_differing, map(_values, rows), repeats)) else "sound"
+        if again.used_rng or not summary:
+            return "sound"
+        mentioned: set[str] = set()
+
+        def note(frame: FrameType, event: str, _: Any) -> None:
+            if event == "call":
+                mentioned.update(frame.f_code.co_names)
+
+        other = self._draw(self.streams._replace(replicate=self.streams.replicate + 1), note)
+        if _differing(summary, other.summary):
+            return "sound"
+        if again.globals_after:  # the same data from different draws are chance
+            return "seeded" if again.globals_after == other.globals_after else "sound"
+        if mentioned & _OWN_GENERATORS:
+            return "seeded"
+        return "fixed" if any(each[0] > 1 for each in summary.values()) else "constant"
+
+    def stateful_method(self, rows: list[Cells], unused: Callable[[], Parts]) -> str | None:
+        """A method whose result depends on its earlier calls; `unused` gives the code afresh.
+
+        A cache changes no result, and a timing or an unseeded draw differs in fresh code too.
+        """
+        data = self._draw(self.streams).data
+        for row in rows:
+            name, before = row["method"], state_of(self.parts)
+            repeat = self._row(self.parts, name, data)
+            if _differing(_values(row), repeat) and state_of(self.parts) != before:
+                first, *others = (self._row(unused(), name, data) for _ in range(3))
+                if _differing(first, repeat) and not any(_differing(first, o) for o in others):
+                    return name
+        return None
+
+    def _draw(self, streams: Streams, watch: Any = None) -> _Draw:
+        streams.seed_globals("data")
+        rng: Any = streams.generator("data")
+        unused, seeded = rng.bit_generator.state, global_states()
+        sys.setprofile(watch)
+        try:
+            data = self.parts.simulate(rng, **self.arguments)
+        finally:
+            sys.setprofile(None)
+        used = rng.bit_generator.state != unused or rng.bit_generator.seed_seq.n_children_spawned
+        touched = [now for now, then in zip(global_states(), seeded, strict=True) if now != then]
+        return _Draw(data, summary_of(data), bool(used), touched)
+
+    def _row(self, parts: Parts, name: str, data: Any) -> Cells:
+        try:
+            own = copied(data)
+            return _values(parts.measure(parts.fit(name, own, self.streams), own))
+        except (Exception, SystemExit):
+            return {}
+
+
+def state_of(parts: Parts) -> bytes | None:
+    """A digest of all that the methods and metrics hold, if that can be read."""
+    digest = hashlib.sha256()
+    try:
+        cloudpickle.dump((parts.methods, parts.metrics), SimpleNamespace(write=digest.update))
+    except Exception:
+        return None
+    return digest.digest()
+
+
+def _values(cells: Cells) -> Cells:
+    return {name: value for name, value in cells.items() if name.partition(":")[0] in VALUES}
+
+
+def _differing(first: Cells, second: Cells) -> list[str]:
+    def same(a: Any, b: Any) -> bool:
+        return np.shape(a) == np.shape(b) and np.allclose(a, b, 1e-12, 0, equal_nan=True)
+
+    both = first.keys() & second.keys()
+    return [
+        name for name in first | second if name not in both or not same(first[name], second[name])
+    ]
