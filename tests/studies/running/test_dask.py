@@ -65,11 +65,17 @@ def test_an_adaptive_cluster_grows_from_nothing(make_study, tmp_path):
 
 
 @pytest.mark.stress
-def test_a_run_finishes_though_every_worker_is_short_lived(make_study, assert_same, tmp_path):
+@pytest.mark.parametrize("restart", [True, False])
+def test_a_run_ends_though_every_worker_is_short_lived(make_study, assert_same, tmp_path, restart):
     design = pd.DataFrame({"n": [5, 10], "shift": 0.0})
     study = make_study(design=design, methods=slow(0.2), replicates=150)
-    brief = {"lifetime": "6s", "lifetime_stagger": "1s", "lifetime_restart": True}
-    with LocalCluster(n_workers=2, **brief, **LOCAL) as cluster, Client(cluster) as client:
+    brief = {"lifetime": "8s", "lifetime_stagger": "1s", "lifetime_restart": restart}
+    with (
+        LocalCluster(n_workers=2 * restart, **brief, **LOCAL) as cluster,
+        Client(cluster) as client,
+    ):
+        if not restart:  # as jobs that expire, and that only an adaptive cluster replaces
+            cluster.adapt(minimum=0, maximum=2)
         results = run(study, tmp_path / "run", client=client)
         assert len(cluster.scheduler.total_nthreads_history) > 12
     assert_same(
