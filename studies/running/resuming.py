@@ -17,9 +17,10 @@ from ..store.selection import Selection, Stored, filled, methods_with_values
 from ..study import Study
 from ..tasks.batches import TIMING
 from ..tasks.fitting import is_estimator, unseeded
+from .check_values import Difference
 from .pools import Pool
 from .recording import FITS
-from .spot_checks import Difference, SpotCheck
+from .spot_checks import SpotCheck
 from .work import Work
 
 _NEW_FOLDER = "run the new study in a new folder"
@@ -74,7 +75,7 @@ def outstanding(
         if metric_part(name) in [change["part"] for change in changes]
         and (
             name in differing
-            or name not in check.compared
+            or name not in check.comparer.compared
             or filled(selection.rows, [f"lost:{name}"]).any()
         )
     }
@@ -148,7 +149,7 @@ def _differs(
 ) -> StudyChangedError:
     first, plan = found[0], check.selection.plan
     (row,) = check.selection.rows.slice(first.row, 1).to_pylist()
-    source = check.source_of(first.row)
+    source = check.comparer.source_of(first.row)
     what = (
         first.name
         if not first.column.startswith("data:")

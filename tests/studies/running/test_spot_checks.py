@@ -45,7 +45,8 @@ def test_a_change_in_the_environment_at_one_point_is_found(make_study, tmp_path,
     def simulate(rng, n):
         return rng.normal(size=n) + (n == 17) * float(os.environ["SHIFT"])
 
-    study = make_study(design=pd.DataFrame({"n": range(2, 40)}), simulate=simulate)
+    timed = {"m": lambda x: {"estimate": x.mean(), "clock": time.time()}}
+    study = make_study(design=pd.DataFrame({"n": range(2, 40)}), simulate=simulate, methods=timed)
     monkeypatch.setenv("SHIFT", "0")
     run(study, tmp_path, n_jobs=1)
     monkeypatch.setenv("SHIFT", "1")
