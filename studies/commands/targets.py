@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib.util
+import re
 import sys
 import traceback
 from pathlib import Path
@@ -36,7 +37,7 @@ def study_of(target: str | Path, out: Path | None = None, *, may_run: bool = Fal
     """The Study that FILE.py defines, and its folder; FILE.py:NAME picks one of several.
 
     The file stops where it would run that study. It may run others on the way, such as a pilot,
-    if `may_run`; otherwise it gets their stored results, or stops there too. The folder is `out`,
+    if `may_run`; otherwise it gets their stored results if they are whole. The folder is `out`,
     or the one that the file gives to `run`, or else runs/NAME beside the file.
     """
     path, name = _split(target)
@@ -47,15 +48,23 @@ def study_of(target: str | Path, out: Path | None = None, *, may_run: bool = Fal
         )
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {path}.")
-    folders: dict[Study, Folder | None] = {}
+    source, wanted = path.read_text(errors="replace"), name or "study"
+    several = len(re.findall(r"\bStudy\(", source)) > 1
+    is_named = bool(name or re.search(r"^\s*study\s*[:=]", source, re.MULTILINE))
+    folders: dict[Study, Folder] = {}
 
-    def instead_of_run(study: Study, folder: Folder | None) -> Results | None:
+    def instead_of_run(study: Study, folder: Folder) -> Results | None:
         folders[study] = folder
-        if vars(sys.modules["__study__"]).get(name or "study") is not study:
+        if (is_named or several) and vars(sys.modules["__study__"]).get(wanted) is not study:
             if may_run:
                 return None
-            if folder is not None and not (results := _stored(study, folder)).missing:
+            if not (results := _stored(study, folder)).missing:
                 return results
+            if wanted not in vars(sys.modules["__study__"]):
+                raise ValueError(
+                    f"This run of another study is unfinished, and {wanted!r} is not defined "
+                    f"before it. Run the file first, or choose that study as {path}:NAME."
+                )
         raise _Reached
 
     found = {k: v for k, v in _execute(path, instead_of_run).items() if isinstance(v, Study)}

@@ -33,9 +33,15 @@ class CheckOrder:
         return list(dict.fromkeys(self.task[np.concatenate([*firsts, rows])].tolist()))[:MOST_TASKS]
 
     def with_summaries(self) -> list[int]:
-        """The tasks whose data were summed up, the quickest first."""
+        """The tasks whose data were summed up."""
         summarised = filled(self._selection.rows, named(self._selection.rows, "data"))
-        return self._quickest(self.usable[summarised[self.usable]])
+        tasks = np.unique(self.task[self.usable[summarised[self.usable]]])
+        return np.random.default_rng(0).permutation(tasks).tolist()
+
+    def beside(self, task: int) -> list[int]:
+        """Two other tasks at the same point, if it has them."""
+        tasks, replicates = np.unique(self.task[self.usable]), self._selection.plan.replicates
+        return tasks[(tasks // replicates == task // replicates) & (tasks != task)][:2].tolist()
 
     def rows_of(self, tasks: list[int]) -> list[int]:
         place = {task: at for at, task in enumerate(tasks)}

@@ -34,6 +34,8 @@ class Forecast:
     peak_memory_gb: float
 
     def __str__(self) -> str:
+        if not self.workers:
+            return "The file's own forecast is skipped. `simdoe plan` makes one."
         if not self.tasks:
             return "Nothing is left to compute."
         return (
@@ -57,8 +59,8 @@ def forecast(
     With a `folder`, the timed tasks are saved there, and the forecast is for what is left.
     `n_jobs` may exceed this machine's cores; memory then caps it only if `memory_gb` is given.
     """
-    if (instead := INSTEAD_OF_RUN.get()) and instead(study, folder):
-        return Forecast(0, 0, 1, 0.0, 0.0, 0.0)
+    if INSTEAD_OF_RUN.get():
+        return Forecast(0, 0, 0, 0.0, 0.0, 0.0)
     workers, cores = worker_count(n_jobs, most=_MOST_IMAGINED_WORKERS), worker_count(None)
     memory, store = memory_budget(memory_gb), None if folder is None else Store(folder)
     stored = Stored.of(store, set_damaged_aside=True) if store else Stored({}, {})

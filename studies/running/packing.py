@@ -19,6 +19,7 @@ from ..tasks.streams import GLOBAL_GENERATORS
 if TYPE_CHECKING:  # it loads pandas, which a worker may never need
     from ..changes.fingerprint import Inspector
 
+_FORMULA_LIBRARIES = {"patsy", "formulaic"}
 _HEADER = ("__name__", "__package__", "__path__", "__file__")
 
 
@@ -86,13 +87,12 @@ def _named_in_text(inspector: "Inspector") -> Iterator[tuple[FunctionType, str, 
         codes = [(f, code) for f in inspector.functions for code in nested(f.__code__)]
         texts = [text for f, code in codes for text in code.co_consts if text is not f.__doc__]
         words = set(re.findall(r"\w+", " ".join(t for t in (*_flat(texts), *inspector.texts))))
-        # Code that looks its names up may put them together, so any function or number may be one.
-        open_ = {id(f.__globals__) for f, code in codes if {"globals", "eval"} & {*code.co_names}}
+        # A formula or a lookup may put its names together, so any function or number may be one.
+        looks_up = any({"globals", "eval"} & {*code.co_names} for _, code in codes)
+        is_open = looks_up or not _FORMULA_LIBRARIES.isdisjoint(sys.modules)
         for home, function in homes.items():
             for name, value in function.__globals__.items():
-                likely = home in open_ and isinstance(
-                    value, FunctionType | type | float | int | str
-                )
+                likely = is_open and _could_be_named(value)
                 if (name in words or likely) and name[:2] != "__" and (home, name) not in seen:
                     seen.add((home, name))
                     found.append((function, name, value))
@@ -103,6 +103,13 @@ def _named_in_text(inspector: "Inspector") -> Iterator[tuple[FunctionType, str, 
                 with contextlib.suppress(ValueError):  # a generator must not travel
                     inspector.fingerprint({name: value})
                     yield function, name, value
+
+
+def _could_be_named(value: Any) -> bool:
+    if isinstance(value, FunctionType):  # but not what runs the study, which would drag much along
+        ours = value.__module__.startswith("studies.")
+        return not ours and {"run", "Study", "write_report"}.isdisjoint(value.__code__.co_names)
+    return isinstance(value, float | int | str | np.ufunc) or value is np
 
 
 def _flat(constants: Iterable[Any]) -> Iterator[str]:

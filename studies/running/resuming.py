@@ -1,5 +1,6 @@
 """Decide whether a study may go on in a folder, and what it has left to do there."""
 
+import contextlib
 import dataclasses
 import warnings
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ from .spot_checks import SpotCheck
 from .work import Work
 
 _NEW_FOLDER = "run the new study in a new folder"
+_OFFER = "If the edit changes no result, run with accept_changes=True or --accept-changes."
 _RENAME = "give the changed {} a new name, which computes only that, on the same data sets"
 
 
@@ -67,30 +69,31 @@ def outstanding(
     selection, work = supposing(changes)
     check = SpotCheck(selection, work, pool)
     check.run(sure=accept_changes or not changes)
-    # A changed metric is computed again, unless it shows no sign of having been mended.
-    differing = {each.name for each in check.differences}
-    mended = {
-        name
-        for name in plan.measures
-        if metric_part(name) in [change["part"] for change in changes]
-        and (
-            name in differing
-            or name not in check.comparer.compared
-            or filled(selection.rows, [f"lost:{name}"]).any()
-        )
-    }
+    if (
+        store
+        and not check.fresh
+        and (other := _at_earlier_points(study, selection.plan, store, stored))
+    ):
+        check = SpotCheck(*other, pool)
+        check.run(sure=accept_changes or not changes)
+    mended = _mended_metrics(check, changes)
     changes = [change for change in changes if change["part"] not in map(metric_part, mended)]
-    if found := [each for each in check.differences if each.name not in mended]:
+    found = [each for each in check.differences if each.name not in mended or each.is_of_data]
+    only_data = all(each.is_of_data for each in found)
+    if found and not (only_data and accept_changes):
         raise _differs(study, check, found, changes, folder)
-    if changes and not accept_changes:
-        raise refusal(
-            folder,
-            _in_words(changes),
+    if changes and not (accept_changes and check.fresh):
+        offer = (
             f"The {counted(len(check.fresh), 'row')} that could be checked came out as stored, but "
-            "others may not. If the edit changes no result, run with accept_changes=True or "
-            f"--accept-changes. Otherwise: {_mends(changes, 'method')}",
+            f"others may not. {_OFFER} Otherwise"
         )
-    if mended:
+        mends = _mends(changes, "method")
+        raise refusal(
+            folder, _in_words(changes), f"{offer if check.fresh else 'To go on'}, {mends}"
+        )
+    if found:
+        changes.append(_data_change(check, found, stored))
+    if mended or found:
         selection, again = supposing(changes)
         work.wanted, work.metric_sets = again.wanted, again.metric_sets
     if store and (work.wanted > TIMING).any():
@@ -124,6 +127,59 @@ def _refuse_other_streams(
                 raise refusal(folder, facts, f"Undo the change, or {_NEW_FOLDER}.")
 
 
+def _at_earlier_points(
+    study: Study, plan: Plan, store: Store, stored: Stored
+) -> tuple[Selection, Work] | None:
+    """Stored rows to check where none is at the study's own points, since they may meet later."""
+    for plan_id in reversed([each for each, worked in stored.worked.items() if worked]):
+        other, design = store.plans()[plan_id]
+        if set(other.factors) == set(plan.factors):
+            points = store.design(design)[plan.factors]
+            given: Any = {"estimands": {}, "sampled": (), "replicates": other.replicates}
+            with contextlib.suppress(ValueError):  # the model may refuse those points now
+                earlier = dataclasses.replace(study, design=points, **given)
+                selection = Selection(
+                    dataclasses.replace(plan, replicates=other.replicates), earlier.points, stored
+                )
+                work = Work.left_by(earlier, selection, retry_failed=False)
+                work.wanted[:] = 0
+                return selection, work
+    return None
+
+
+def _mended_metrics(check: SpotCheck, changes: list[dict[str, Any]]) -> set[str]:
+    """The changed metrics that are computed again, though changes are to be accepted.
+
+    That is any that shows a sign of a mend, or that has an edit of its own beside another part's.
+    """
+    selection = check.selection
+    edits = {
+        change["part"]: {text.rpartition(" > ")[2] for text in change["changes"]}
+        for change in changes
+    }
+    own = {name: edits.pop(metric_part(name), None) for name in selection.plan.measures}
+    differing, elsewhere = {each.name for each in check.differences}, set().union(*edits.values())
+    return {
+        name
+        for name, edited in own.items()
+        if edited
+        and (
+            name in differing
+            or name not in check.comparer.compared
+            or filled(selection.rows, [f"lost:{name}"]).any()
+            or (elsewhere and edited - elsewhere)
+        )
+    }
+
+
+def _data_change(check: SpotCheck, found: list[Difference], stored: Stored) -> dict[str, Any]:
+    """The record of data that differ in parts on which no checked result depends."""
+    parts, source = sorted({each.name for each in found}), check.comparer.source_of(found[0].row)
+    plan_id = next(each for each, plan in stored.plans.items() if plan is source)
+    words = f"the data changed{f' in {listing(parts)}' if any(parts) else ''}"
+    return {"part": MODEL, "plan": plan_id, "changes": [words], "data": parts}
+
+
 def _arrange_fits(work: Work, selection: Selection, check: SpotCheck, store: Store) -> None:
     """Give the work the fits that were kept, and say which methods must be fitted again."""
     kept = selection.agreed(store.rows(FITS, set_damaged_aside=True))[0]
@@ -150,11 +206,7 @@ def _differs(
     first, plan = found[0], check.selection.plan
     (row,) = check.selection.rows.slice(first.row, 1).to_pylist()
     source = check.comparer.source_of(first.row)
-    what = (
-        first.name
-        if not first.column.startswith("data:")
-        else f"a summary of the data {first.name}"
-    )
+    what = first.name if not first.is_of_data else f"a summary of the data {first.name}"
     values = [
         "no value"
         if v is None
@@ -177,6 +229,9 @@ def _differs(
             "the code looks the same, so the cause lies in a file that it reads, the environment, "
             "a library, or state that it keeps between calls"
         )
+    if all(each.is_of_data for each in found):
+        mend = f"No checked result differs, but others may. {_OFFER} Otherwise, {_NEW_FOLDER}."
+        return refusal(folder, facts, mend)
     kind = "method" if mended or changes else "method or metric"
     return refusal(folder, [*facts, *mended], _mends(changes, kind).capitalize())
 

@@ -27,7 +27,7 @@ from .schedule import Schedule
 
 Folder = str | os.PathLike[str]
 # Set by a command while it reads a study's file, to answer that file's own calls of `run`.
-INSTEAD_OF_RUN: ContextVar[Callable[[Study, Folder | None], Results | None] | None] = ContextVar(
+INSTEAD_OF_RUN: ContextVar[Callable[[Study, Folder], Results | None] | None] = ContextVar(
     "instead_of_run", default=None
 )
 

@@ -20,7 +20,10 @@ _FLAWS = {
     f"itself. Remove that seed, and draw from the `rng` argument. {_FIXED}",
     "fixed": "simulate gave the same data for different seeds {where}, since it ignores `rng`. "
     f"Draw from that argument. {_FIXED}",
+    "partly seeded": "simulate gives a global generator the same seed in every replicate {where}, "
+    "so all that it draws from that one is the same too. Draw from `rng` whatever should vary.",
 }
+_FLAWS["constant"] = _FLAWS["fixed"]
 
 
 class AllTasksFailedError(RuntimeError):
@@ -45,7 +48,7 @@ class Trial:
         self._since = 0.0
         self._done = 0
         self._returned: set[str] = set()
-        self._verdicts: list[tuple[str, str]] = []
+        self._verdicts: dict[str, str] = {}  # each with the first point that gave it
         self._names_checked = False
 
     @property
@@ -96,16 +99,22 @@ class Trial:
                 "run would differ from a whole one. Copy that object before you change it."
             )
         verdict = outcome.verdict
-        if verdict == "unrepeatable" or (verdict == "seeded" and not self._study.fixed_data):
+        if verdict == "unrepeatable":
             raise IrreproducibleError(_FLAWS[verdict].format(where=where))
         if verdict and not self._study.fixed_data:
-            self._verdicts.append((verdict, where))
-        # One point may lack noise by design, but not every point.
-        if not self._probes and self._verdicts and "sound" not in dict(self._verdicts):
-            message = _FLAWS["fixed"].format(where=self._verdicts[0][1])
-            if "fixed" in dict(self._verdicts):
+            self._verdicts.setdefault(verdict, where)
+        if not self._probes:
+            self._judge(self._verdicts)
+
+    def _judge(self, seen: dict[str, str]) -> None:
+        """One point may lack noise by design, but not every point."""
+        flaws = [(name, _FLAWS[name].format(where=seen[name])) for name in _FLAWS if name in seen]
+        varies = "sound" in seen or "partly seeded" in seen
+        for name, message in flaws:
+            if not varies and name != "constant":
                 raise IrreproducibleError(message)
-            if self._study.replicates > 1:  # plain numbers may be settings for the methods to use
+        for name, message in flaws:  # plain numbers may be settings for the methods to use
+            if "seeded" in name or (not varies and self._study.replicates > 1):
                 warnings.warn(message, stacklevel=2)
 
 

@@ -12,6 +12,8 @@ from ..store.selection import Selection, filled, named
 from ..study import Study
 from ..tasks.batches import TIMING, WHOLE_ROW, Batch
 
+_MOST_SUMMARIES = 1000  # of the data at a point, for later spot checks
+
 
 @dataclass
 class Work:
@@ -58,7 +60,10 @@ class Work:
         wanted = self.wanted[tasks] if wanted is None else wanted
         positions, replicates = np.divmod(tasks, int(self.study.replicates))
         positions, inverse = np.unique(positions, return_inverse=True)
+        step = len(self.study.points) // _MOST_SUMMARIES + 1
         points = self.study.points_at(positions)
+        for at in np.flatnonzero(positions % step == 0).tolist():
+            points[at] = points[at]._replace(summarised=True)
         batch = Batch(
             [points[position] for position in inverse.tolist()],
             replicates.tolist(),

@@ -18,6 +18,7 @@ class Lineage:
         self.plan, self._plans = plan, plans
         self._forms: dict[str, list[Fingerprint]] = {part: [f] for part, f in plan.parts.items()}
         self.accepted: list[str] = []
+        self.accepted_data: set[str] = set()  # the parts of the data that are known to differ
         links = [
             (record, later, plans[record["plan"]])
             for later in (plan, *plans.values())
@@ -28,6 +29,7 @@ class Lineage:
             links = [link for link in links if not any(link is each for each in joined)]
             for record, *ends in joined:
                 self._forms[record["part"]] += [end.parts[record["part"]] for end in ends]
+                self.accepted_data.update(record.get("data", ()))
                 self.accepted += [text for text in record["changes"] if text not in self.accepted]
 
     def same(self, part: str, other: Plan) -> bool:

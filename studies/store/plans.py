@@ -38,7 +38,8 @@ class Plan:
     meaning: dict[str, Any] | None = None  # a plain `Description`; format 1 has none
     free_labels: list[str] = field(default_factory=list)
     processor: str | None = None
-    # Each has the `part` that changed, the `plan` with its earlier form, and the `changes`.
+    # Each has the `part` that changed, the `plan` with its earlier form, the `changes` in
+    # words, and any parts of the `data` that differ.
     accepted: list[dict[str, Any]] = field(default_factory=list)
 
     @classmethod

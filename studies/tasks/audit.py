@@ -14,6 +14,7 @@ from .evaluation import VALUES, Cells, Parts, copied
 from .streams import Streams, global_states
 from .summaries import summary_of
 
+_FRESH_REPEATS = 4
 _OWN_GENERATORS = {"default_rng", "RandomState", "Random", "PCG64", "manual_seed", "seed"}
 
 
@@ -40,16 +41,18 @@ class Audit:
         | `sound` | Follow the seed |
         | `unrepeatable` | Differ for one seed |
         | `seeded` | Are the same for any seed, and come from a generator that the model seeds |
+        | `partly seeded` | Vary, but the model gives a global generator one seed every time |
         | `fixed`, `constant` | Are the same arrays, or the same plain numbers, without a draw |
         """
         again = self._draw(self.streams)
-        if differing := _differing(summary, again.summary):
-            # A lone number or word may be a time stamp or a file name, which no result depends on.
-            if any(summary.get(name, [2])[0] > 1 for name in differing):
-                return "unrepeatable"
-            repeats = [self._row(self.parts, row["method"], again.data) for row in rows]
-            return "unrepeatable" if any(map(_differing, map(_values, rows), repeats)) else "sound"
-        if again.used_rng or not summary:
+        differing = _differing(summary, again.summary)
+        if any(summary.get(name, [0])[0] > 1 for name in differing):
+            return "unrepeatable"
+        # Words and lone numbers may be file names or time stamps, so there the results decide.
+        words_alone = not any(each[0] for each in summary.values())
+        if (differing or words_alone) and any(self._unstable(row, again.data) for row in rows):
+            return "unrepeatable"
+        if differing or words_alone or (again.used_rng and not again.globals_after):
             return "sound"
         mentioned: set[str] = set()
 
@@ -58,10 +61,11 @@ class Audit:
                 mentioned.update(frame.f_code.co_names)
 
         other = self._draw(self.streams._replace(replicate=self.streams.replicate + 1), note)
-        if _differing(summary, other.summary):
-            return "sound"
+        reseeded = bool(again.globals_after) and again.globals_after == other.globals_after
+        if again.used_rng or _differing(summary, other.summary):
+            return "partly seeded" if reseeded else "sound"
         if again.globals_after:  # the same data from different draws are chance
-            return "seeded" if again.globals_after == other.globals_after else "sound"
+            return "seeded" if reseeded else "sound"
         if mentioned & _OWN_GENERATORS:
             return "seeded"
         return "fixed" if any(each[0] > 1 for each in summary.values()) else "constant"
@@ -76,10 +80,19 @@ class Audit:
             name, before = row["method"], state_of(self.parts)
             repeat = self._row(self.parts, name, data)
             if _differing(_values(row), repeat) and state_of(self.parts) != before:
-                first, *others = (self._row(unused(), name, data) for _ in range(3))
-                if _differing(first, repeat) and not any(_differing(first, o) for o in others):
+                first, *others = (self._row(unused(), name, data) for _ in range(_FRESH_REPEATS))
+                noisy = {column for other in others for column in _differing(first, other)}
+                if set(_differing(first, repeat)) - noisy:
                     return name
         return None
+
+    def _unstable(self, row: Cells, data: Any) -> bool:
+        """Whether data that were drawn again change a result that is the same on equal data."""
+        first = self._row(self.parts, row["method"], data)
+        changed = set(_differing(_values(row), first)) & set(first)
+        return bool(
+            changed and changed - set(_differing(first, self._row(self.parts, row["method"], data)))
+        )
 
     def _draw(self, streams: Streams, watch: Any = None) -> _Draw:
         streams.seed_globals("data")

@@ -1,6 +1,7 @@
 """Work through a batch of tasks, turning every failure into a row."""
 
 import contextlib
+import math
 import sys
 import time
 import warnings
@@ -20,7 +21,8 @@ SIMULATING = -1  # stands in for a method's position while the data are drawn
 AUDITING = -2
 NOTHING, WHOLE_ROW, TIMING = 0, 1, 2  # what is wanted of a method; higher codes are sets of metrics
 _RETURN_AFTER = 1.0  # seconds; a batch that was sized too large must not hold results back
-_FREE_TO_AUDIT = 0.005  # seconds of simulation
+_LEAP, _MOST_LEAPS = 20, 5  # a call so many times as long as the last may have been compiled anew
+_FREE_TO_AUDIT = 0.05  # seconds of simulation
 _NOT_ABOUT_THE_DATA = (
     DeprecationWarning,
     PendingDeprecationWarning,
@@ -33,6 +35,7 @@ class Point(NamedTuple):
     id: int
     stream: int
     arguments: dict[str, Any]
+    summarised: bool = False  # its first replicate's data are
 
 
 @dataclass
@@ -46,6 +49,7 @@ class Batch:
     fits: dict[tuple[int, int], bytes] = field(default_factory=dict)  # kept, by task and method
     keep_fits: bool = False
     summarise: bool = False  # the data, in each row
+    data_only: bool = False  # no method is applied
     audit: str | None = None  # "always", or "if quick"
     new_process: bool = False
     for_forecast: bool = False
@@ -75,7 +79,8 @@ class BatchRunner:
 
     def __init__(self, load: Callable[[], Parts], position: MutableSequence[int]) -> None:
         self.load, self.parts, self.position = load, load(), position
-        self.called: set[str] = set()
+        self.called: dict[str, float] = {}  # each method's last time
+        self.leaps = 0
         self.heard: list[str] = []
 
     def run(self, batch: Batch) -> Outcome:
@@ -109,9 +114,13 @@ class BatchRunner:
         return self.outcome
 
     def _timed(self, task: int) -> tuple[list[Cells], float, bool]:
-        loaded, start = len(sys.modules) + len(self.called), time.perf_counter()
+        before, start = self._one_offs(), time.perf_counter()
         rows = self._task(task)
-        return rows, time.perf_counter() - start, len(sys.modules) + len(self.called) != loaded
+        return rows, time.perf_counter() - start, self._one_offs() != before
+
+    def _one_offs(self) -> int:
+        """A count that grows with each import, first call, or sudden slow call."""
+        return len(sys.modules) + len(self.called) + self.leaps
 
     def _steady_seconds(self, task: int, rows: list[Cells], first: float, cold: bool) -> float:
         """Time a task again, and its rows, where one reading may be mostly start-up or noise."""
@@ -139,7 +148,7 @@ class BatchRunner:
                 self.simulated_in = time.perf_counter() - start
             except BaseException as error:
                 no_data = _failure(error, "simulate: ")
-        if batch.summarise and not no_data:
+        if (batch.summarise or (point.summarised and not replicate)) and not no_data:
             with contextlib.suppress(Exception):  # the data may be any object
                 summary = summary_of(data)
         from_simulate = len(self.heard)
@@ -151,7 +160,8 @@ class BatchRunner:
             row = {"point": point.id, "replicate": replicate, "method": name}
             only = None if code == WHOLE_ROW else () if code == TIMING else self._metrics(code)
             cells = no_data or self._enter(task, method)
-            cells = cells or self._apply((task, method), name, data, streams, only)
+            if not cells and not batch.data_only:
+                cells = self._apply((task, method), name, data, streams, only)
             if only is not None:
                 row |= _as_addition(cells, only)
             else:
@@ -188,15 +198,19 @@ class BatchRunner:
                     streams.seed_globals("method")
                     fitted = restored(seeded_clone(parts.methods[name], streams), kept)
                     return parts.measure(fitted, private(), only, strict=True) | {"restored": True}
-            if only == () and name not in self.called:
+            if only == ():  # this may be another worker than the one that paid
                 parts.fit(name, private(), streams)
                 self._enter(*call)
-            own, loaded = private(), len(sys.modules) + len(self.called)
-            self.called.add(name)
+            own, before = private(), self._one_offs()
+            self.called.setdefault(name, math.inf)
             start = time.perf_counter()
             fitted = parts.fit(name, own, streams)
-            cells: Cells = {} if only else {"seconds": time.perf_counter() - start}
-            if only is None and len(sys.modules) + len(self.called) != loaded:
+            seconds = time.perf_counter() - start
+            if seconds > 0.02 + _LEAP * self.called[name] and self.leaps < _MOST_LEAPS:
+                self.leaps += 1
+            self.called[name] = seconds
+            cells: Cells = {} if only else {"seconds": seconds}
+            if only is None and self._one_offs() != before:
                 self.outcome.cold_rows.append(call)
             if only is None and self.batch.keep_fits and is_estimator(parts.methods[name]):
                 with contextlib.suppress(Exception):  # it only saves time later

@@ -50,7 +50,7 @@ def seeded_clone(estimator: Any, streams: Streams) -> Any:
 def unseeded(parameters: Mapping[str, Any]) -> dict[str, bool]:
     """Each empty `random_state`, and whether it takes the seed that all methods have in common.
 
-    Those that draw folds do, unless their like has it already; if none does, the first one does.
+    Those that draw folds do, unless their like has it already; if none does, the last one does.
     """
     empty = [
         name
@@ -62,7 +62,7 @@ def unseeded(parameters: Mapping[str, Any]) -> dict[str, bool]:
         owner = name.removesuffix("random_state")
         if f"{owner}cv" in parameters:
             folding.setdefault(type(parameters.get(owner.removesuffix("__"))), name)
-    common = list(folding.values()) or empty[:1]
+    common = list(folding.values()) or empty[-1:]
     return {name: name in common for name in empty}
 
 

@@ -80,3 +80,13 @@ def test_a_file_that_hides_one_of_our_packages_is_named(shell):
     (shell.folder / "analysis.py").touch()
     printed = shell.finish(shell.start(sys.executable, "-c", "import studies"), code=1)
     assert f"{shell.folder / 'analysis.py'} hides simdoe's 'analysis'" in printed
+
+
+def test_a_file_that_forecasts_and_runs_leaves_both_to_the_command(shell, simdoe):
+    source = shell.folder / shell.study_file()
+    calls = "from studies import forecast, run\nprint(forecast(power))\nrun(power, 'out')\n"
+    source.write_text(source.read_text().replace("study =", "power =") + calls)
+    assert "out: 0 of 80 rows" in simdoe("status", "study.py", code=3)
+    assert "out: 20 of 80 rows" in simdoe("run", "study.py", "--shard", "1/4", "--jobs", "1")
+    source.write_text(source.read_text().replace("'out'", "'pilot'") + "study = Study()")
+    assert "another study is unfinished" in simdoe("status", "study.py", code=2)

@@ -129,6 +129,18 @@ def test_linear_models_are_not_fitted_again_and_others_say_so(regression, assert
     assert (table.query("method == 'counted'")["left out"] != 0).all()
 
 
+def test_an_estimator_that_edits_its_data_is_fitted_again_in_every_shard(
+    regression, assert_same, tmp_path
+):
+    editing = {"edits": LinearRegression(copy_X=False)}
+    run(regression({"mse": metrics.mse}, **editing), tmp_path / "run", n_jobs=1)
+    study = regression({"centre": lambda fitted, data: data.X[0, 0]}, **editing)
+    for shard in (1, 2):
+        with pytest.warns(RefitWarning, match="again: 'edits' on 20"):
+            table = run(study, tmp_path / "run", n_jobs=1, shard=(shard, 2)).table
+    assert_same(table, run(study, tmp_path / "whole", n_jobs=1).table)
+
+
 def test_kept_fits_have_a_bound(regression, tmp_path, monkeypatch):
     monkeypatch.setattr(recording, "ROOM_FOR_FITS", 3000)
     run(regression({"mse": metrics.mse}), tmp_path, n_jobs=1)

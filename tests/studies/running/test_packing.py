@@ -74,6 +74,7 @@ def kind(value): return 0
 def _(value: int): return 5
 
 def square(x): return x**POWER
+def t1(x): return x % 2
 def cube(x): return x**3
 def shape_wide(): return 6
 
@@ -87,7 +88,7 @@ def method(data):
         "dispatched": kind(1),
         "looked up": globals()[f"shape_{data['shape']}"](),
         "slope": smf.ols(FORMULA, table).fit().params.iloc[1].round(6),
-        "terms": len(smf.ols(data["formula"], table).fit().params),
+        "terms": len(smf.ols(data["formula"] + f" + t{1}(x)", table).fit().params),
     }
 
 design = pd.DataFrame({"formula": ["y ~ cube(x) + np.sqrt(x)"], "shape": "wide"})
@@ -105,4 +106,4 @@ def test_what_works_under_python_works_in_a_worker_and_under_the_command(shell):
     assert "1 of 1 rows done, 0 failed" in shell.simdoe("run", "study.py")
     assert shell.finish(shell.start(sys.executable, "study.py")) == "after the run\n"
     names = ["ufunc", "query", "npz", "cached", "dispatched", "looked up", "slope", "terms"]
-    assert load(shell.folder / "out").table.loc[0, names].tolist() == [0.5, 2, 3, 4, 5, 6, 7, 3]
+    assert load(shell.folder / "out").table.loc[0, names].tolist() == [0.5, 2, 3, 4, 5, 6, 7, 4]

@@ -77,11 +77,11 @@ def test_a_slow_first_call_counts_in_neither_the_forecast_nor_the_seconds(make_s
     loaded = []
 
     def lazy(x):
-        time.sleep(0.002 if loaded else 1)
-        loaded[:] = [True]
+        time.sleep(1 if len(loaded) in (0, 80) else 0.002)  # an import, then a late compilation
+        loaded.append(True)
         return {"estimate": x.mean()}
 
     study = make_study(design=pd.DataFrame({"n": [5]}), methods={"m": lazy}, replicates=100)
     assert forecast(study, n_jobs=1).core_seconds < 50  # 100 with it, and 0.2 without
     seconds = run(study, tmp_path, n_jobs=1).table["seconds"]
-    assert seconds.min() >= 0.002 and seconds[0] < 1
+    assert seconds.min() >= 0.002 and seconds.max() < 1

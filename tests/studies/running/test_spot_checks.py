@@ -67,11 +67,16 @@ def test_what_varies_between_repeats_locks_nothing_and_hides_no_new_model(scaled
 
 
 @pytest.mark.parametrize(
-    ("processor", "tipped", "goes_on"),
-    [("another", 1, True), ("another", 30, False), (None, 1, False)],
+    ("processor", "value", "tipped", "goes_on"),
+    [
+        ("another", 0.0, 1, True),
+        ("another", 9.0, 1, False),
+        ("another", 0.0, 30, False),
+        (None, 0.0, 1, False),
+    ],
 )
 def test_another_processor_may_tip_a_rare_close_choice(
-    make_study, tmp_path, processor, tipped, goes_on
+    make_study, tmp_path, processor, value, tipped, goes_on
 ):
     study, here, moved = make_study(replicates=20), Store(tmp_path / "a"), Store(tmp_path / "b")
     run(study, here.folder, n_jobs=1)
@@ -79,13 +84,13 @@ def test_another_processor_may_tip_a_rare_close_choice(
     plan = plans[plan_id][0]
     plan = dataclasses.replace(plan, processor=processor or plan.processor)
     columns, writer = rows.to_pydict(), ShardWriter(moved, moved.begin(plan, study.points))
-    columns["number:estimate"][:tipped] = [9.0] * tipped
+    columns["number:estimate"][-tipped:] = [value] * tipped
     writer.add(columns)
     writer.flush()
     if goes_on:
         assert run(study, moved.folder, n_jobs=1).missing == 0
     else:
-        with pytest.raises(StudyChangedError, match="was 9"):
+        with pytest.raises(StudyChangedError, match=f"was {value:.0f}"):
             run(study, moved.folder, n_jobs=1)
 
 
@@ -141,3 +146,47 @@ def test_checks_repeat_few_of_many_slow_tasks(make_study, tmp_path):
 
     run(make_study(simulate=simulate, replicates=70), tmp_path, n_jobs=2)
     assert 210 < len(Path(log).read_text()) <= 210 * 1.03
+
+
+def test_new_data_are_seen_though_results_agree_and_may_be_accepted(scaled, tmp_path):
+    signs = {"m": lambda x: x.mean() > 0}
+    run(scaled(1, methods=signs), tmp_path, n_jobs=1)
+    with pytest.raises(StudyChangedError, match=r"summary of the data(.|\n)*accept_changes"):
+        run(scaled(2, methods=signs), tmp_path, n_jobs=1)
+    run(scaled(2, methods=signs), tmp_path, n_jobs=1, accept_changes=True)
+    assert run(scaled(2, methods=signs), tmp_path, n_jobs=1).accepted == ["the data changed"]
+
+
+def test_rows_at_other_points_are_checked_if_there_are_no_others(scaled, tmp_path):
+    run(scaled(1), tmp_path, n_jobs=1)
+    with pytest.raises(StudyChangedError, match="estimate was"):
+        run(scaled(2, design=pd.DataFrame({"n": [7], "shift": 0.0})), tmp_path, n_jobs=1)
+
+
+@pytest.mark.parametrize("edit", ["2", "broken"])
+def test_a_methods_own_file_is_checked_beside_a_method_of_huge_values(make_study, tmp_path, edit):
+    file = tmp_path / "setting"
+
+    def reads(x):
+        if (text := file.read_text()) == "broken":
+            raise OSError(f"no file {time.time()}")
+        return float(text)
+
+    study = make_study(methods={"huge": lambda x: 1e9, "too": lambda x: 1e9, "reads": reads})
+    file.write_text("1")
+    run(study, tmp_path, n_jobs=1)
+    file.write_text(edit)
+    with pytest.raises(StudyChangedError, match="method 'reads'"):
+        run(study, tmp_path, n_jobs=1)
+
+
+@pytest.mark.filterwarnings("ignore::studies.RefitWarning")
+def test_accepting_a_models_edit_keeps_no_stale_metric(make_study, tmp_path):
+    before = {"simulate": lambda rng, n, shift: rng.random(n), "metrics": {"a": lambda f, x: 1}}
+    after = {
+        "simulate": lambda rng, n, shift: +rng.random(n),
+        "metrics": {"a": lambda f, x: 2 - 1 * (len(x) < 99)},
+    }
+    run(make_study(**before), tmp_path, n_jobs=1)
+    results = run(make_study(**after), tmp_path, n_jobs=1, accept_changes=True)
+    assert results.accepted == ["the code of simulate changed"]

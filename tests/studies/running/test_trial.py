@@ -2,6 +2,7 @@
 
 import random
 import time
+import uuid
 import warnings
 
 import numpy as np
@@ -39,6 +40,7 @@ def total(data):
             lambda rng, n: (rng if n < 9 else np.random.default_rng()).random(n),
             "same seed at {'n': 9",
         ),
+        (lambda rng, n: {"x": 1, "set": {random.SystemRandom().random(), 2}}, "different data"),
         (shuffles_a_global, "keeps state"),
         (reuses_its_first_draw, "ignores `rng`"),
         (seeds_numpy, "seeds a generator itself"),
@@ -60,17 +62,27 @@ def sound(rng, kind):
         "rare and global": lambda: {"x": random.random() < 1e-6},
         "spawned": lambda: {"x": rng.spawn(1)[0].random(3)},
         "fixed design": lambda: {"x": fixed + rng.random(5)},
+        "named": lambda: {
+            "x": rng.random(3),
+            "rows": pd.DataFrame({"id": [uuid.uuid4().hex] * 2, "n": 1}),
+        },
         "stamped": lambda: {"x": rng.random(3), "at": time.time()},
     }[kind]()
 
 
 def test_sound_models_pass(make_study, tmp_path):
     kinds = pd.DataFrame(
-        {"kind": ["rare", "rare and global", "spawned", "fixed design", "stamped"]}
+        {"kind": ["rare", "rare and global", "spawned", "fixed design", "named", "stamped"]}
     )
     exact = make_study(simulate=lambda rng, n, shift: rng.random(n) if shift else np.ones(n))
     fixed = make_study(simulate=lambda rng, n, shift: np.ones(n), fixed_data=True)
-    studies = make_study(design=kinds, simulate=sound, methods={"m": total}), exact, fixed
+    studies = (
+        make_study(
+            design=kinds, simulate=sound, methods={"m": total, "clock": lambda _: time.time()}
+        ),
+        exact,
+        fixed,
+    )
     with warnings.catch_warnings(action="error"):
         for number, study in enumerate(studies):
             assert run(study, tmp_path / str(number), n_jobs=1).missing == 0
@@ -82,10 +94,16 @@ def test_a_model_of_plain_constants_runs_with_a_warning(make_study, tmp_path):
         assert run(study, tmp_path, n_jobs=1).missing == 0
 
 
+def test_a_model_that_seeds_part_of_its_data_runs_with_a_warning(make_study, tmp_path):
+    study = make_study(simulate=lambda rng, n, shift: rng.random(n) + seeds_numpy(rng, n))
+    with pytest.warns(UserWarning, match="the same seed in every replicate"):
+        assert run(study, tmp_path, n_jobs=1).missing == 0
+
+
 def test_a_method_that_keeps_state_is_stopped_but_not_one_that_logs(make_study, tmp_path):
     def subsample(x, rng):
         rng.shuffle(ORDER)
-        return {"estimate": x.mean() + ORDER[0] + ORDER[1] / 10}
+        return {"estimate": x.mean() + ORDER[0] + ORDER[1] / 10, "took": time.perf_counter()}
 
     def timed(x):
         CACHE[len(CACHE)] = x.mean()
