@@ -173,17 +173,31 @@ class Terms:
         return _orthonormal(self.columns @ weights)
 
     @cached_property
-    def _inflation(self) -> Floats:
-        """What undoes the shrinking of each point's residual by the fit (HC2, by cluster)."""
-        leverage = np.einsum("ij,ij->i", self.columns @ self.inverse, self.columns)
-        return 1 / np.sqrt(np.maximum(1 - np.bincount(self.sites, leverage), 1e-3))[self.sites]
+    def _bases(self) -> list[tuple[Codes, Floats, Floats]]:
+        """For the clusters of each size: their points, and the spectrum of their hat matrices."""
+        whitened, sizes = self.columns @ np.linalg.cholesky(self.inverse), np.bincount(self.sites)
+        order, found = np.argsort(self.sites, kind="stable"), []
+        for size in np.unique(sizes):
+            members = order[sizes[self.sites[order]] == size].reshape(-1, size)
+            own = whitened[members]
+            if size == 1:  # much quicker
+                vectors, lengths = np.ones((len(own), 1, 1)), np.linalg.norm(own, axis=2)
+            else:
+                vectors, lengths, _ = np.linalg.svd(own, full_matrices=False)
+            found.append((members, vectors, np.maximum(1 - lengths**2, 1e-3) ** -0.5 - 1))
+        return found
 
     def residuals(self, means: Floats) -> Floats:
         return means - self.columns @ (self.inverse @ (self.columns.T @ means))
 
     def misfit(self, means: Floats) -> sparse.csr_array:
-        """Independent parts × points, like `Points.noise`, from the residuals of each column."""
-        scaled = self.residuals(means).reshape(len(means), -1) * self._inflation[:, None]
+        """Independent parts × points, like `Points.noise`, from the residuals of each column.
+
+        Their shrinking by the fit is undone as in CR2 (Bell and McCaffrey, 2002).
+        """
+        scaled = self.residuals(means).reshape(len(means), -1)
+        for members, vectors, growth in self._bases:
+            scaled[members] += (vectors * growth[:, None]) @ (vectors.mT @ scaled[members])
         point, column = np.indices(scaled.shape).reshape(2, -1)
         return sparse.csr_array(
             (scaled.ravel(), (self.sites[point] * scaled.shape[1] + column, point))
@@ -208,6 +222,14 @@ class Tests:
             if own.max() > crossed(0 * own, points.units.cluster).max():
                 # The fit takes up noise that the points share, so the residuals lack it.
                 self.own_noise = terms.misfit(points.noise(points.units.replicate).toarray().T)
+            self.fits = not points.fixed and self._fits()
+
+    def _fits(self) -> bool:
+        """Whether a lack-of-fit test at 25%, the usual level for pooling errors, finds nothing."""
+        misfit, noise = (each.power(2).sum(axis=0) for each in (self.misfit, self.own_noise))
+        spare = 1 - self.terms.columns.shape[1] / len(self.points)
+        df = spare * satterthwaite(noise, np.ones(len(noise)))[0]
+        return bool(misfit.sum() * df < special.chdtri(df, 0.25) * noise.sum())
 
     def of(self, directions: Floats, direct: bool) -> tuple[float, float, float]:
         """The sum of squares, what independent errors would give it, and the p-value."""
@@ -222,7 +244,7 @@ class Tests:
             noise, spread = parts.sum(), self.misfit @ directions
             parts = np.sum(spread**2, axis=1)
             expected, held = parts.sum(), np.sum((self.own_noise @ directions) ** 2)
-            if expected < held:  # no misfit shows beside the noise that the residuals hold
+            if self.fits or expected < held:  # no misfit shows beside the noise
                 return (
                     squares,
                     max(held, self.rounding),
