@@ -14,4 +14,6 @@ def warm_up() -> None:
     for tol in (1e-7, 1e-12):  # single and double precision
         model = ElasticNetCV(l1_ratio=[0, 1], alphas=[0.2], cv=2, tol=tol, random_state=0)
         model.fit(X, X[:, 1] + np.arange(12) % 2)
+    collinear = X[:, [0, 0]] + 1e-4 * X[:, :2]
+    ElasticNetCV(l1_ratio=1, alphas=2, cv=2, random_state=0).fit(collinear, X[:, 0])
     Lasso(alpha=0.01).fit(X, X[:, 1])

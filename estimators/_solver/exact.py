@@ -10,8 +10,11 @@ from _simdoe.kernels import kernel
 
 from .data import SUMS_IN_ANY_ORDER, Array, Data
 from .penalty import Weights
+from .spectral import Ridgeless
 
 _RESOLUTION = 1e-13  # of a float64 gradient on the standardised scale
+_LAST_RESOLVED = 1e-8  # the smallest L1 weight beside which that is small
+_NEXT_TO_NO_RIDGE = 1e-6
 
 
 class Solution(NamedTuple):
@@ -45,11 +48,22 @@ def solve_path(
     sizes = (weights.upper + weights.ridge)[~weights.barred]
     typical = float(np.min(sizes[sizes > 0], initial=np.inf))
     wide = 2 * len(coef) > len(data.response)
+    ridgeless = None
     for alpha in alphas:
+        if weights.is_ridge and (alpha == 0 or alpha * typical < _NEXT_TO_NO_RIDGE):
+            ridgeless = ridgeless or Ridgeless(data, weights)
+            coef = ridgeless.at(alpha)  # Newton steps follow only if the weights span very far
+            yield _solve(data, weights.times(alpha), coef, min(tol, 1e-11), max_sweeps)
+            continue
         # Halving the penalty on the way down keeps the working set near the final support.
-        while wide and level / 2 > alpha and level * typical > 1e-8:
+        while wide and level / 2 > alpha and level * typical > _LAST_RESOLVED:
             level /= 2
-            _solve(data, weights.times(level), coef, 0.02 * level * typical, max_sweeps, rounds=1)
+            if level * typical > _LAST_RESOLVED:
+                _solve(
+                    data, weights.times(level), coef, 0.02 * level * typical, max_sweeps, rounds=1
+                )
+            else:  # any fit that interpolates passes below this, so find the right one here
+                _solve(data, weights.times(level), coef, _RESOLUTION, max_sweeps)
         # A tolerance above the penalty itself would accept any fit that interpolates.
         needed = min(tol, 1e-4 * alpha * typical) if alpha else 0.0
         yield _solve(data, weights.times(alpha), coef, max(needed, _RESOLUTION), max_sweeps)

@@ -8,6 +8,7 @@ import numpy as np
 
 from _simdoe.limits import check_limit
 
+from .collinear import is_collinear, solved_errors
 from .data import Array, Data, Moments
 from .folds import Folds, condense
 from .kernels import BLOCK, Design, Features, Rows, Work, bidiagonalize, descend
@@ -47,6 +48,9 @@ def held_out_errors(
     """
     data, folds = condense(data, folds)
     moments = data.moments(folds.train)
+    sweeps = any(penalty.l1_ratio > 0 or penalty.positive for penalty in penalties)
+    if sweeps and is_collinear(data, folds):
+        return solved_errors(data, folds, moments, penalties, grids, max_sweeps)
     # Small data is cheap to solve well, and has few held-out rows to average errors away.
     tolerances = np.full(grids.shape[1], tol * np.clip(data.features.size / _SMALL, 0.1, 1))
     # A long step starts far from its solution, where small changes promise less.
