@@ -133,7 +133,7 @@ def _more_power(tests: Subject, found: Estimation, share: float) -> list[Claim]:
     fair = replace(tests.description, better={tests.metric: "higher"}).on(fair)
     raced = examine(replace(tests, table=fair, claims=[]), share, topics=["winners"])
     return [
-        replace(claim, kind="more power", facts={**claim.facts, "measure": "power"})
+        replace(claim, kind="more power", facts={**claim.facts, "measure": "mean power"})
         for claim in raced.claims
         if claim.kind == "winner"
     ]
