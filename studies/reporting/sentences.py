@@ -163,7 +163,9 @@ def _factors(claims: Claims) -> str:
     parts = [
         _effect(claim, [c for c in found if c.facts["linked"] == claim.other]) for claim in shown
     ]
-    text = f"{subject} depends on {listing(parts, _NAMED)}."
+    if len(parts) > _NAMED:
+        parts[_NAMED:] = [counted(len(parts) - _NAMED, "lesser term")]
+    text = f"{subject} depends on {listing(parts)}."
     return f"{text} An effect of {open_} is not shown." if open_ else text
 
 

@@ -46,7 +46,8 @@ def add_comparison(
             add_regions(section, subject, name)
         if subject.fixed and subject.points <= _LISTED_POINTS:
             later(section, "Means in each scenario", _add_scenarios, subject, in_full)
-        if in_full and "pairs" in evidence:
+        # Without replicates, what a model misses would pass for noise, and hide the variation.
+        if in_full and "pairs" in evidence and subject.table["replicate"].nunique() > 1:
             later(section, "The variation of the differences", _add_pooling, subject)
 
 
@@ -137,9 +138,10 @@ def _add_map(section: Section, subject: Subject, label: str) -> None:
         name for name in contrasts if {rival, subject.ranked[0]} == set(subject.responses[name])
     ]
     pair, level = leading(subject, [*sharpest, *contrasts][0])[:2], subject.evidence["region level"]
-    cells = analysis.winner_map(
-        subject.table, subject.metric, subject.factors, pair=pair, level=level
-    )
+    given = subject.table, subject.metric, subject.factors
+    maps = (analysis.winner_map(*given, pair=pair, level=level, bins=bins) for bins in (None, 3, 2))
+    if (cells := next((m for m in maps if (m["winner"] == m["leader"]).any()), None)) is None:
+        return  # a map without a decided cell shows nothing
     ax = analysis.plot_winner_map(cells, ax=panels(1, height=4.2, width=6.0)[0])
     others = ", averaged over the others" * (len(subject.factors) > 2)
     section.figure(
