@@ -50,7 +50,7 @@ def run(rng: np.random.Generator, quick: bool) -> Iterator[Measurement]:
         yield from scaling(folder, 100 if quick else 600)
         yield from forecasts(folder, rng, 100 if quick else 400)
         yield from library_forecasts(folder, rng, 1 if quick else 3)
-        yield from added_metric(folder, rng, 60 if quick else 200)
+        yield from added_metric(folder, rng, 60 if quick else 600)
         yield from start_up(folder)
 
 

@@ -49,7 +49,8 @@ class SpotCheck:
         if not (required := self._order.for_each_method()):
             return
         self._sure = sure
-        count = min(self._work.wanted.any(axis=1).sum() // _TASKS_PER_CHECK, _MOST_REQUIRED)
+        to_fit = (self._work.wanted == WHOLE_ROW).any(axis=1).sum()
+        count = min(to_fit // _TASKS_PER_CHECK, _MOST_REQUIRED)
         spread = [task for task in self._order.spread() if task not in required]
         self._check([*required, *spread][: max(count, len(required))])
         task_seconds = np.mean(self._seconds) + 1e-6
@@ -64,7 +65,7 @@ class SpotCheck:
         if self.differences and all(map(self._could_be_a_tie, self.differences)):
             self._allow_for_ties(self._unchecked(spread))
         if not self.differences:
-            self._check_data(spare)
+            self._check_data(spare / 5 if self._work.metric_sets else spare)
 
     def methods_restored_wrongly(self) -> set[int]:
         """Those whose kept fits don't give the new metrics that a real fit gives."""
