@@ -86,11 +86,13 @@ class Case:
     def null_mean(self):
         return {"0/1": 0.5, "skewed": np.exp(0.32)}.get(self.metric, 5.0)
 
-    def results(self, rng, *, planted=False):
+    def results(self, rng, *, planted=False, draws=1000):
         """Planted: A is 6 SE better than B, and C has a slope in x of 6 SE."""
         design, shift = DESIGNS[self.design][0](rng), 0.0
         if planted:
-            lead, slope = 6 * standard_errors(replace(self, numbers=self.numbers.split(",")[0]))
+            lead, slope = 6 * standard_errors(
+                replace(self, numbers=self.numbers.split(",")[0]), draws
+            )
             tilt = slope * (design["x"] - design["x"].mean()).to_numpy()
             shift = np.column_stack([0 * tilt - lead / 2, 0 * tilt + lead / 2, tilt])[:, None]
         values = self.values(rng, design, shift)
@@ -106,12 +108,12 @@ class Case:
             table = table.assign(stream=1) if shared else table
         return read_results(table, factors=FACTORS, metrics="mse", sampled=sampled)
 
-    def claims(self, rng, *, planted=False):
-        return build_report(self.results(rng, planted=planted)).claims
+    def claims(self, rng, **options):
+        return build_report(self.results(rng, **options)).claims
 
 
 @cache
-def standard_errors(case):
+def standard_errors(case, draws):
     """The true ones of a mean difference and of a slope in x, from studies without any effect."""
     rng, found = np.random.default_rng(0), []
     for _ in range(10):
@@ -119,7 +121,7 @@ def standard_errors(case):
         # The other factors may have any effect, so those with few values enter as labels.
         others = design[["y", "z"]].apply(lambda v: v.astype(str) if v.nunique() < 9 else v)
         columns = np.column_stack([design["x"], pd.get_dummies(others), np.ones(len(design))])
-        for _ in range(100):
+        for _ in range(draws // 10):
             values = case.values(rng, design)
             lead, means = by_point(values[..., 0] - values[..., 1]), by_point(values[..., 2])
             kept = ~np.isnan(means)

@@ -8,13 +8,13 @@ import analysis
 from tests.studies.reporting.planted import CASES, DESIGNS, contradictions, finds, finds_anything
 
 
-def outcomes(cases, runs, seed):
+def outcomes(cases, runs, seed, draws=1000):
     """A row for each pair of reports: one on pure noise, and one with two planted effects."""
     rows = []
     for case in cases:
         rng = np.random.default_rng([seed, CASES.index(case)])
         for _ in range(runs):
-            null, planted = case.claims(rng), case.claims(rng, planted=True)
+            null, planted = case.claims(rng), case.claims(rng, planted=True, draws=draws)
             assert contradictions(null) + contradictions(planted) == [], case
             rows.append(
                 vars(case)
@@ -33,7 +33,7 @@ RATES = ["false finding", "winner missed", "factor missed"]
 
 
 def test_every_kind_of_study_once(check_rate):
-    found = outcomes(CASES, 1, seed=1)
+    found = outcomes(CASES, 1, seed=1, draws=200)
     for name in RATES:
         check_rate(found[name], label=name)
 

@@ -82,10 +82,14 @@ def test_metrics_come_and_go_and_touch_no_other_column(make_study, assert_same, 
 def test_a_first_metric_keeps_the_value_and_spares_a_methods_own_column(make_study, tmp_path):
     methods = {"plain": np.mean, "own": lambda x: {"first": -1.0}}
     run(make_study(methods=methods), tmp_path, n_jobs=1)
-    half = run(make_study(methods=methods, metrics={"first": first}), tmp_path, shard=(1, 2))
+    half = run(
+        make_study(methods=methods, metrics={"first": first}), tmp_path, n_jobs=1, shard=(1, 2)
+    )
     assert (half.missing, half.unmeasured) == (0, 6)
     assert "unfinished" in build_report(half).findings[0]
-    table = run(make_study(methods=methods, metrics={"first": first}, replicates=5), tmp_path).table
+    table = run(
+        make_study(methods=methods, metrics={"first": first}, replicates=5), tmp_path, n_jobs=1
+    ).table
     assert table.groupby("method")["value"].count().to_dict() == {"own": 0, "plain": 15}
     assert table["first"].notna().all() and set(table.query("method == 'own'")["first"]) == {-1}
 
