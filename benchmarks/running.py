@@ -109,13 +109,18 @@ def forecasts(folder: Path, rng: np.random.Generator, points: int) -> Iterator[M
         {"n": rng.integers(100, 1000, points), "p": rng.integers(300, 4000, points)}
     )
     study = studies.Study(design, gram, {"m": float})
-    seconds, expected = timed(lambda: studies.forecast(study, n_jobs=2), budget=0)
-    real = time_run(study, folder / "forecast", 2)
     ends = [design.loc[pick(design["n"] ** 2 * design["p"])] for pick in (np.argmin, np.argmax)]
     least, most = (timed(lambda end=end: gram(rng, **end))[0] for end in ends)
-    yield Measurement(
+    case = f"{points} tasks whose costs span {most / least:.0f} to 1"
+    yield forecast_against_run(study, folder / "forecast", case)
+
+
+def forecast_against_run(study: studies.Study, folder: Path, case: str) -> Measurement:
+    seconds, expected = timed(lambda: studies.forecast(study, n_jobs=2), budget=0)
+    real = time_run(study, folder, 2)
+    return Measurement(
         "`forecast`",
-        f"{points} tasks whose costs span {most / least:.0f} to 1",
+        case,
         seconds,
         accuracy=f"said {expected.wall_seconds:.1f} s; took {real:.1f} s",
         target="within 30%",
@@ -140,16 +145,8 @@ def library_forecasts(folder: Path, rng: np.random.Generator, size: int) -> Iter
     }.items():
         given = {name: method}, {"mse": metrics.mse}, 15 * size
         study = studies.Study(design, models.linear_regression, *given)
-        seconds, expected = timed(lambda s=study: studies.forecast(s, n_jobs=2), budget=0)
-        real = time_run(study, folder / name, 2)
-        yield Measurement(
-            "`forecast`",
-            f"{expected.tasks} fits by {name}",
-            seconds,
-            accuracy=f"said {expected.wall_seconds:.1f} s; took {real:.1f} s",
-            target="within 30%",
-            met=abs(expected.wall_seconds / real - 1) < 0.3,
-        )
+        case = f"{len(design) * study.replicates} fits by {name}"
+        yield forecast_against_run(study, folder / name, case)
 
 
 def added_metric(folder: Path, rng: np.random.Generator, points: int) -> Iterator[Measurement]:

@@ -14,6 +14,7 @@ class CheckOrder:
     def __init__(self, selection: Selection) -> None:
         self._selection = selection
         self.usable = np.flatnonzero(~filled(selection.rows, ["error"]))
+        self.summarised = filled(selection.rows, named(selection.rows, "data"))
         self.task, self.method = np.divmod(selection.cells, len(selection.plan.methods))
 
     def for_each_method(self) -> list[int]:
@@ -34,8 +35,7 @@ class CheckOrder:
 
     def with_summaries(self) -> list[int]:
         """The tasks whose data were summed up."""
-        summarised = filled(self._selection.rows, named(self._selection.rows, "data"))
-        tasks = np.unique(self.task[self.usable[summarised[self.usable]]])
+        tasks = np.unique(self.task[self.usable[self.summarised[self.usable]]])
         return np.random.default_rng(0).permutation(tasks).tolist()
 
     def beside(self, task: int) -> list[int]:

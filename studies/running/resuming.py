@@ -131,8 +131,9 @@ def _at_earlier_points(
     study: Study, plan: Plan, store: Store, stored: Stored
 ) -> tuple[Selection, Work] | None:
     """Stored rows to check where none is at the study's own points, since they may meet later."""
+    plans = store.plans()
     for plan_id in reversed([each for each, worked in stored.worked.items() if worked]):
-        other, design = store.plans()[plan_id]
+        other, design = plans[plan_id]
         if set(other.factors) == set(plan.factors):
             points = store.design(design)[plan.factors]
             given: Any = {"estimands": {}, "sampled": (), "replicates": other.replicates}

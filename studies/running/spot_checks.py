@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..store.selection import Selection, filled, named
+from ..store.selection import Selection
 from ..tasks.batches import TIMING, WHOLE_ROW
 from ..tasks.evaluation import VALUES, Cells
 from ..tasks.fitting import is_estimator
@@ -42,7 +42,6 @@ class SpotCheck:
         self.processor: str | None = None
         self._random: set[tuple[int, str | None]] = set()  # method and column
         self._seconds: list[float] = []
-        self._summarised = filled(selection.rows, named(selection.rows, "data"))
 
     def run(self, *, sure: bool) -> None:
         """Unless it must be `sure`, two repeats are enough to believe a difference."""
@@ -98,7 +97,7 @@ class SpotCheck:
         rows = {
             self._order.task[row]: row
             for row in self._order.rows_of(tasks)
-            if self._summarised[row]
+            if self._order.summarised[row]
         }
         self._check_rows(list(rows.values()), seconds, summarise=True, data_only=True)
         ignored = self.selection.lineage.accepted_data

@@ -45,12 +45,13 @@ def load(folder: str | os.PathLike[str], *, everything: bool = False) -> Results
     plan, design_id = plans[current]
     points, stored = store.design(design_id), Stored.of(store)
     if everything:
+        plans = store.plans()  # after the rows, since another run may have begun meanwhile
         lineage = Lineage(plan, stored.plans)
         for plan_id, worked in reversed(stored.worked.items()):
             other = stored.plans[plan_id]
             if worked and lineage.same(MODEL, other) and set(other.factors) == set(plan.factors):
                 # A truth is stored by point, and the earlier one may have been mended since.
-                design = store.design(store.plans()[plan_id][1])
+                design = store.design(plans[plan_id][1])
                 points, plan = pd.concat([points, design[plan.factors]]), _with(plan, other, worked)
         points = ordered(points[~points.index.duplicated()])
         said = plan.description(points).completed(
