@@ -23,3 +23,10 @@ from .signed import AsymmetricLasso as AsymmetricLasso
 from .signed import AsymmetricLassoCV as AsymmetricLassoCV
 from .signed import NonNegativeLasso as NonNegativeLasso
 from .signed import NonNegativeLassoCV as NonNegativeLassoCV
+from ._base import SeparationWarning as SeparationWarning
+from .cox import CoxNet as CoxNet
+from .cox import CoxNetCV as CoxNetCV
+from .logistic import LogisticNet as LogisticNet
+from .logistic import LogisticNetCV as LogisticNetCV
+from .poisson import PoissonNet as PoissonNet
+from .poisson import PoissonNetCV as PoissonNetCV

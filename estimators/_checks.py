@@ -85,3 +85,25 @@ def penalty_factor(given: Any, features: int) -> Array:
             "0 leaves a feature unpenalised, and inf leaves it out."
         )
     return factor
+
+
+def row_values(name: str, given: Any, rows: int) -> Array:
+    values = np.asarray(given)
+    if values.shape != (rows,):
+        raise ValueError(
+            f"{name} needs one value for each of the {rows} rows, but its shape is {values.shape}."
+        )
+    values = values.astype(float)
+    if not np.isfinite(values).all():
+        row = np.argmin(np.isfinite(values))
+        raise ValueError(f"{name} must be finite, but it is {values[row]} in row {row}.")
+    return values
+
+
+def row_weights(name: str, given: Any, rows: int) -> Array:
+    if given is None:
+        return np.ones(rows)
+    weights = row_values(name, np.full(rows, given) if np.isscalar(given) else given, rows)
+    if weights.min() < 0 or not weights.any():
+        raise ValueError(f"{name} must hold no negative weight, and at least one non-zero weight.")
+    return weights

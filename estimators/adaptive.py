@@ -9,16 +9,18 @@ from numpy.typing import ArrayLike
 from _simdoe.limits import check_limit
 
 from . import _checks
-from ._base import CrossValidated, Fixed, Penalized
+from ._base import Fixed
+from ._gaussian import Gaussian
 from ._solver.data import Array, Data
 from ._solver.folds import Folds
 from ._solver.penalty import Penalty
+from ._tuning import CrossValidated
 
 _RIDGE_GRID = np.geomspace(1e4, 1e-4, 33)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class _Adaptive(Penalized):
+class _Adaptive(Gaussian):
     initial: str = "ridge"
 
     _shape = "gamma"
@@ -33,35 +35,38 @@ class _Adaptive(Penalized):
         factor = _checks.penalty_factor(self.penalty_factor, len(data.features))
         kept = np.isfinite(factor)
         if folds is None:
-            start = self._start(data, np.ones(len(data.response)), kept)
+            start = self._start(data, data.weights, kept)
         else:  # weights from all the rows would leak the held-out ones into the CV error
             what, values = "cv splits × values of gamma × features", len(folds.train) * len(shapes)
             check_limit(what, values * len(kept), _checks.MOST_VALUES, "Use fewer of any.")
-            start = np.array([self._start(data, counts, kept) for counts in folds.train])
+            start = np.array([self._start(data, train, kept) for train in folds.train])
         with np.errstate(divide="ignore", over="ignore"):
             weights = [np.where(factor > 0, np.abs(start) ** -gamma, 1.0) for gamma in shapes]
         return [Penalty(factor * each) for each in weights]
 
-    def _start(self, data: Data, counts: Array, kept: Array) -> Array:
-        """The starting coefficients from the rows in `counts`, on the penalised scale."""
-        moments = data.moments(counts[None])
+    def _start(self, data: Data, train: Array, kept: Array) -> Array:
+        """The starting coefficients under the row weights `train`, on the penalised scale."""
+        moments = data.moments(train[None])
         kept = kept & (moments.variance[0, :-1] > 0)
         start = np.zeros(len(kept))
         if not kept.any() or moments.variance[0, -1] == 0:
             return start
         used = np.append(kept, True)
-        columns = data.columns[np.ix_(used, np.repeat(np.arange(len(counts)), counts.astype(int)))]
+        rows = np.repeat(np.arange(len(train)), np.rint(train / data.weights).astype(int))
+        columns, weights = data.columns[np.ix_(used, rows)], data.weights[rows]
         spread = np.sqrt(moments.variance[0, used])
         columns -= moments.mean[0, used, None]
         columns /= spread[:, None]
+        columns *= np.sqrt(weights / weights.mean())
+        leverage = weights / weights.sum() * data.fit_intercept
         fit = _least_squares if self.initial == "ols" else _calibrated_ridge
         size = moments.unit[0, used] / spread
-        start[kept] = fit(columns[:-1].T, columns[-1], data.fit_intercept) * size[:-1] / size[-1]
+        start[kept] = fit(columns[:-1].T, columns[-1], leverage) * size[:-1] / size[-1]
         return start
 
 
-def _least_squares(X: Array, y: Array, centred: bool) -> Array:
-    if len(X) - centred <= X.shape[1]:
+def _least_squares(X: Array, y: Array, intercept_leverage: Array) -> Array:
+    if len(X) - intercept_leverage.any() <= X.shape[1]:
         raise ValueError(
             f"initial='ols' needs more training rows than coefficients, but there are {len(X)} "
             f"rows and {X.shape[1]} features. Use initial='ridge'."
@@ -69,7 +74,7 @@ def _least_squares(X: Array, y: Array, centred: bool) -> Array:
     return np.linalg.lstsq(X, y)[0]
 
 
-def _calibrated_ridge(X: Array, y: Array, centred: bool) -> Array:
+def _calibrated_ridge(X: Array, y: Array, intercept_leverage: Array) -> Array:
     """Ridge at the penalty with the least leave-one-out error, with its shrinkage undone.
 
     Noise can make that penalty differ a thousandfold between folds. Stretching the fit to its
@@ -82,7 +87,7 @@ def _calibrated_ridge(X: Array, y: Array, centred: bool) -> Array:
     left = X @ vectors / np.sqrt(values) if p < n else vectors
     projection = y @ left
     kept = values[:, None] / (values[:, None] + n * _RIDGE_GRID)
-    leverage = left**2 @ kept + centred / n
+    leverage = left**2 @ kept + intercept_leverage[:, None]
     errors = np.sum(((y[:, None] - left * projection @ kept) / (1 - leverage)) ** 2, axis=0)
     fitted = kept[:, errors.argmin()] * projection
     stretch = fitted @ projection / (fitted @ fitted) if fitted.any() else 0.0

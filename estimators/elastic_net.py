@@ -10,13 +10,15 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from . import _checks
-from ._base import CrossValidated, Fixed, Penalized
+from ._base import Fixed
+from ._gaussian import Gaussian
 from ._solver.data import Array, Data
 from ._solver.penalty import Penalty
+from ._tuning import CrossValidated
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class _Lasso(Penalized):
+class _Lasso(Gaussian):
     positive: bool = False
 
     def _penalty(self, data: Data, factor: Array, shape: Any) -> Penalty:

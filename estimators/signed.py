@@ -5,19 +5,21 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from ._base import CrossValidated, Fixed, Penalized
+from ._base import Fixed
+from ._gaussian import Gaussian
 from ._solver.data import Array, Data
 from ._solver.penalty import Penalty
+from ._tuning import CrossValidated
 
 
-class _Asymmetric(Penalized):
+class _Asymmetric(Gaussian):
     _shape = "tau"
 
     def _penalty(self, data: Data, factor: Array, shape: Any) -> Penalty:
         return Penalty(factor, tau=shape)
 
 
-class _NonNegative(Penalized):
+class _NonNegative(Gaussian):
     def _penalty(self, data: Data, factor: Array, shape: Any) -> Penalty:
         return Penalty(factor, positive=True)
 

@@ -1,6 +1,6 @@
 """The data on the scale that the solver works on, and the moments of each training set."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from _simdoe.kernels import kernel
+
+from .loss import Loss
 
 Array = NDArray[Any]
 # A spread this small beside the mean is rounding error, and the column is constant.
@@ -22,29 +24,74 @@ class Moments:
     mean: Array  # zero without an intercept
     variance: Array  # about that mean; exactly zero for a column that can explain nothing
     unit: Array  # what one unit of the penalised scale is on the solver's scale
-    rows: Array
+    total: Array  # of the weights as they were given
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What a user gave, checked. `family` is None for least squares."""
+
+    X: Array
+    y: Array
+    weights: Array
+    offset: Array | None
+    family: type[Loss] | None
+    fit_intercept: bool
+    standardize: bool
+
+    def reweighted(self, factors: Array) -> "Sample":
+        return replace(self, weights=self.weights * factors)
+
+    def followed_by(self, other: "Sample") -> "Sample":
+        names = ["X", "y", "weights"] + ["offset"] * (self.offset is not None)
+        both: Any = {n: np.concatenate([getattr(self, n), getattr(other, n)]) for n in names}
+        return replace(self, **both)
 
 
 @dataclass(frozen=True)
 class Data:
-    """Features and response as the rows of `columns`, each with a mean square of one or zero."""
+    """Features and response as the rows of `columns`, each with a mean square of one or zero.
+
+    With a `loss`, which holds y itself, the response is zero.
+    """
 
     columns: Array
-    offset: Array
+    centre: Array
     scale: Array
-    fit_intercept: bool
-    standardize: bool
+    weights: Array  # above zero, with a mean of one
+    loss: Loss | None
+    sample: Sample
+    rows: Array  # of the sample
 
     @classmethod
-    def of(cls, X: Array, y: Array, *, fit_intercept: bool, standardize: bool) -> "Data":
-        columns = np.empty((X.shape[1] + 1, len(X)))
-        strip = len(X) if X.flags.f_contiguous else 128  # a transpose in strips stays in cache
-        for start in range(0, len(X), strip):
-            columns[:-1, start : start + strip] = X[start : start + strip].T
-        columns[-1] = y
-        offset, scale = np.zeros(len(columns)), np.ones(len(columns))
-        _rescale(columns, bool(fit_intercept), offset, scale)
-        return cls(columns, offset, scale, fit_intercept, standardize)
+    def of(cls, sample: Sample) -> "Data":
+        X, family = sample.X, sample.family
+        order = family and family.order(sample.y)
+        rows = np.arange(len(X)) if order is None else order
+        rows = rows[sample.weights[rows] > 0]
+        as_given = order is None and len(rows) == len(X)
+        columns = np.empty((X.shape[1] + 1, len(rows)))
+        # A transpose in strips stays in cache.
+        strip = len(X) if as_given and X.flags.f_contiguous else 128
+        for start in range(0, len(rows), strip):
+            part = slice(start, start + strip)
+            columns[:-1, part] = X[part if as_given else rows[part]].T
+        y = sample.y[rows]
+        offset = None if sample.offset is None else sample.offset[rows]
+        columns[-1] = 0 if family else y if offset is None else y - offset
+        weights = sample.weights[rows] / sample.weights[rows].mean()
+        centre, scale = np.zeros(len(columns)), np.ones(len(columns))
+        _rescale(columns, weights, sample.fit_intercept, centre, scale)
+        loss = family(y, offset) if family else None
+        return cls(columns, centre, scale, weights, loss, sample, rows)
+
+    @property
+    def fit_intercept(self) -> bool:
+        return self.sample.fit_intercept
+
+    @property
+    def standardize(self) -> bool:
+        return self.sample.standardize
 
     @property
     def features(self) -> Array:
@@ -56,7 +103,7 @@ class Data:
 
     @cached_property
     def whole(self) -> Moments:
-        return self.moments(np.ones((1, len(self.response))))
+        return self.moments(self.weights[None])
 
     def moments(self, counts: Array) -> Moments:
         """Moments with each row of `counts` as the observations' weights."""
@@ -71,23 +118,25 @@ class Data:
             unit[unit == 0] = 1.0
         else:
             unit = np.broadcast_to(1 / self.scale, mean.shape)
-        return Moments(mean * self.fit_intercept, square, unit, rows)
+        total = rows * (self.sample.weights.sum() / len(self.rows))
+        return Moments(mean * self.fit_intercept, square, unit, total)
 
-    def original_scale(self, coef: Array) -> tuple[Array, Any]:
-        """The coefficients and intercept that the solver's `coef` stands for."""
+    def original_scale(self, coef: Array, intercept: Any) -> tuple[Array, Any]:
+        """The coefficients and intercept that the solver's stand for."""
         coef = coef * (self.scale[-1] / self.scale[:-1])
-        return coef, self.offset[-1] - coef @ self.offset[:-1]
+        intercept = intercept + self.centre[-1] - coef @ self.centre[:-1]
+        return coef, intercept if self.loss is None or self.loss.has_intercept else 0 * intercept
 
 
 @kernel(**SUMS_IN_ANY_ORDER)
-def _rescale(columns: Array, centre: bool, offset: Array, scale: Array) -> None:
+def _rescale(columns: Array, w: Array, centre: bool, offset: Array, scale: Array) -> None:
     n = columns.shape[1]
     for j in range(len(columns)):
         x = columns[j]
         total = size = 0.0
         for i in range(n):
-            total += x[i]
-            size += abs(x[i])
+            total += w[i] * x[i]
+            size += w[i] * abs(x[i])
         if size == 0:
             continue
         mean, shrink = total / n * centre, n / size  # shrinking first keeps squares in range
@@ -96,8 +145,8 @@ def _rescale(columns: Array, centre: bool, offset: Array, scale: Array) -> None:
             x[i] -= mean
         for i in range(n):
             x[i] *= shrink
-            drift += x[i]
-            square += x[i] * x[i]
+            drift += w[i] * x[i]
+            square += w[i] * x[i] * x[i]
         drift *= centre / n  # the rounding error of the mean
         variance = square / n - drift * drift
         offset[j], factor = mean + drift / shrink, 0.0

@@ -10,7 +10,19 @@ from numpy.typing import NDArray
 
 from _simdoe.kernels import kernel
 
-from .lanes import any_above, get, if_above, maximum, minimum, prefetch, put, sqrt, zeros_like
+from .lanes import (
+    ON_LANES,
+    absolute,
+    any_above,
+    get,
+    if_above,
+    maximum,
+    minimum,
+    prefetch,
+    put,
+    sqrt,
+    zeros_like,
+)
 
 BLOCK = 8
 # Tuned for accuracy at equal work; none of them changes the solution that is converged to.
@@ -23,12 +35,14 @@ _LEEWAY = 10.0  # the most that a small held-out error may loosen the bound set 
 # Screening watches features within _NEAR of their threshold at every level, and checks the others
 # each time the penalty has fallen this far.
 _NEAR, _CHECK_ALL_AFTER = 0.72, 0.77
+# A loss's quadratic model keeps its weights until they are this far off, as a mean square.
+_STALE = 0.05
+_WEIGHT_FLOOR = 0.01  # of the mean weight
+_LONGEST_STEP = 1.5  # of a sweep, in the linear predictor
 _ROUNDING = 1e-28
 _LOOK_AHEAD = 4096  # bytes
 Array = NDArray[Any]
-# Nothing here allocates, and without reference counts an array is free to pass around.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
-_step = register_jitable(**_OPTIONS)
+_step = register_jitable(**ON_LANES)
 
 
 class Design(NamedTuple):
@@ -64,6 +78,26 @@ class Features(NamedTuple):
     upper: Array  # L1 weight of a positive coefficient
     lower: Array  # L1 weight of a negative one
     ridge: Array
+
+
+class Curved(NamedTuple):
+    """A `Loss` other than least squares, which is swept through a quadratic model of it.
+
+    `Rows.train` then holds the model's weights, and the linear predictor is `target` less
+    `Rows.residual`.
+    """
+
+    slopes: Any
+    deviances: Any
+    table: Array
+    centred: int  # 1 with an intercept, else 0
+    before: Array  # each slot's coefficient when the model was made
+    weights: Array  # this and the rest are for each row and lane
+    target: Array
+    eta: Array
+    gradient: Array
+    curvature: Array
+    inverse: Array  # of the model's weights
 
 
 @_step
@@ -111,6 +145,29 @@ def _mean_square(weights: Array, values: Array) -> Any:
 def _record(rows: Rows, residual: Array, errors: Array, t: int) -> None:
     put(errors[0], t, _mean_square(rows.test, residual))
     put(errors[1], t, _mean_square(rows.train, residual))
+
+
+@_step
+def _total(values: Array) -> Any:
+    total = zeros_like(values)
+    for i in range(len(values)):
+        total += get(values, i)
+    return total
+
+
+@_step
+def _errors(rows: Rows, curved: Curved | None, block: Array) -> tuple[Any, Any]:
+    """The held-out and the training error. A loss is left with a `target` of zero."""
+    if curved is None:
+        return _mean_square(rows.test, rows.residual), _mean_square(rows.train, rows.residual)
+    else:
+        for i in range(len(rows.residual)):
+            eta = get(curved.target, i) - get(rows.residual, i)
+            put(curved.eta, i, eta)
+            put(rows.residual, i, 0 - eta)
+            put(curved.target, i, 0)
+        curved.deviances(curved.table, curved.weights, rows.test, curved.eta, block)
+        return get(block, 0) / _total(rows.test), get(block, 1)
 
 
 @_step
@@ -192,6 +249,91 @@ def _swap(design: Design, a: int, b: int) -> None:
 
 
 @_step
+def _describe(
+    design: Design, slots: range, rows: Rows, features: Features, curved: Curved | None, work: Work
+) -> None:
+    """Find the covariances of `slots`, and under a loss's changing weights their moments too."""
+    if curved is not None:
+        share = curved.centred / _total(rows.train)
+    for slot in slots:
+        panel, k, j = design.panels[slot // BLOCK], slot % BLOCK, design.order[slot]
+        if curved is not None:
+            if k == 0 or slot == slots.start:
+                for i in range(len(panel)):
+                    put(rows.scratch, i, share)
+                _correlate(panel, rows.train, rows.scratch, work.block)
+            put(features.mean, j, get(work.block, k))
+        mean = get(features.mean, j)
+        for i in range(len(panel)):
+            put(rows.scratch, i, panel[i, k] - mean)
+        _correlate(panel, rows.train, rows.scratch, work.gram[slot])
+        if curved is not None:
+            put(features.variance, j, maximum(get(work.gram[slot], k), _ROUNDING))
+
+
+@_step
+def _follow(
+    design: Design, size: int, rows: Rows, features: Features, curved: Curved, limit: float
+) -> None:
+    """Bring `eta` up to date. Beyond `limit` the model can't be trusted, so shorten the step."""
+    longest = zeros_like(rows.residual)
+    for i in range(len(rows.residual)):
+        eta = get(curved.target, i) - get(rows.residual, i)
+        step = eta - get(curved.eta, i)
+        longest = maximum(longest, if_above(get(curved.weights, i), 0, absolute(step), 0))
+        put(rows.scratch, i, step)
+        put(curved.eta, i, eta)
+    if any_above(longest, limit):
+        back = maximum(1 - limit / longest, 0)
+        for i in range(len(rows.residual)):
+            put(curved.eta, i, get(curved.eta, i) - back * get(rows.scratch, i))
+        for slot in range(size):
+            coef = get(features.coef, design.order[slot])
+            put(features.coef, design.order[slot], coef - back * (coef - get(curved.before, slot)))
+    for slot in range(size):
+        put(curved.before, slot, get(features.coef, design.order[slot]))
+
+
+@_step
+def _model(
+    design: Design,
+    size: int,
+    rows: Rows,
+    features: Features,
+    curved: Curved,
+    work: Work,
+    renew: bool,
+) -> Any:
+    """Give the quadratic model the loss's exact gradient, and new weights if they are due.
+
+    That moves the intercept too: gives the size of its change.
+    """
+    curved.slopes(curved.table, curved.weights, curved.eta, curved.gradient, curved.curvature)
+    pull = total = drift = zeros_like(rows.residual)
+    for i in range(len(rows.residual)):
+        gap = get(curved.curvature, i) - get(rows.train, i)
+        drift += gap * gap * get(curved.inverse, i)
+        total += get(rows.train, i)
+        pull += get(curved.gradient, i)
+    if renew or any_above(drift, _STALE * total):
+        floor = _WEIGHT_FLOOR * _total(curved.curvature) + _ROUNDING
+        for i in range(len(rows.residual)):
+            weight = get(curved.curvature, i) + floor * get(curved.weights, i)
+            put(rows.train, i, weight)
+            put(curved.inverse, i, if_above(weight, 0, 1 / weight, 0))
+        total = _total(rows.train)
+        _describe(design, range(size), rows, features, curved, work)
+        for j in design.order[size:]:
+            put(features.variance, j, total)
+    rise = curved.centred * pull / total
+    for i in range(len(rows.residual)):
+        residual = get(curved.gradient, i) * get(curved.inverse, i)
+        put(curved.target, i, get(curved.eta, i) + residual)
+        put(rows.residual, i, residual - rise)
+    return _LARGEST_SHARE * rise * pull
+
+
+@_step
 def _admit(
     design: Design, ends: tuple, rows: Rows, features: Features, levels: tuple, work: Work
 ) -> tuple[int, int, Any, Any]:
@@ -224,19 +366,15 @@ def _admit(
                     unseen = maximum(unseen, excess * excess / curvature)
                 _swap(design, place, grown)
                 grown += 1
-    for slot in range(size, grown):
-        panel, mean = panels[slot // BLOCK], get(features.mean, order[slot])
-        for i in range(len(panel)):
-            put(rows.scratch, i, panel[i, slot % BLOCK] - mean)
-        _correlate(panel, rows.train, rows.scratch, work.gram[slot])
     return grown, watched, missed, unseen
 
 
-@kernel(**_OPTIONS)
+@kernel(**ON_LANES)
 def descend(
     design: Design,
     rows: Rows,
     features: Features,
+    curved: Curved | None,
     levels: Array,
     tolerances: Array,
     max_sweeps: int,
@@ -253,16 +391,18 @@ def descend(
     size, seed, converged = 0, 1, True
     slots, due = len(design.order), get(levels, 0) * 2
     watched, unchecked = 0 if screen else slots, False
-    null_error = _mean_square(rows.train, rows.residual)
+    held_out, fitted = _errors(rows, curved, work.block)
+    null_error = fitted
     for t in range(len(levels)):
         level, reach = get(levels, t), zeros_like(levels)
         if t >= 2:
             before = get(levels, t - 1)
             reach = minimum((before - level) / (get(levels, t - 2) - before), 1)
         _extrapolate(design, size, rows, features, reach, work.block)
+        if curved is None:
+            held_out, fitted = _errors(rows, curved, work.block)
         # The held-out error is what must be resolved, however small it is.
-        fitted = _mean_square(rows.train, rows.residual)
-        error = maximum(minimum(_mean_square(rows.test, rows.residual), null_error), fitted)
+        error = maximum(minimum(held_out, null_error), fitted)
         # A fit far closer than its predictions is near saturation, where sweeps gain less.
         saturated = maximum(_SATURATION * sqrt(error * fitted), _SATURATION_FLOOR * error)
         enough = tolerances[t] * minimum(error, saturated)
@@ -274,13 +414,20 @@ def descend(
             if sweep >= _ORDERED_SWEEPS:
                 seed = _shuffle(work.visits[: _blocks(size)], seed)
             stride = _OVER_RELAXATION if sweep else 1.0
-            if any_above(_sweep(design, size, rows, features, level, stride, work), enough):
+            change = zeros_like(levels)
+            if curved is not None:
+                _follow(design, size, rows, features, curved, _LONGEST_STEP if sweep else 1e30)
+                renew = t + sweep == 0 or (sweep >= 8 and sweep & (sweep - 1) == 0)
+                change = _model(design, size, rows, features, curved, work, renew)
+            change = maximum(change, _sweep(design, size, rows, features, level, stride, work))
+            if any_above(change, enough):
                 continue
             everything = any_above(due, entry)
             near = minimum(level * _NEAR, entry)
             ends = size, watched, slots if everything else watched
             thresholds = level, entry, near
             size, watched, missed, unseen = _admit(design, ends, rows, features, thresholds, work)
+            _describe(design, range(ends[0], size), rows, features, curved, work)
             if unchecked and any_above(unseen, enough):
                 return False, False
             if not any_above(missed, enough):
@@ -288,12 +435,16 @@ def descend(
                 unchecked = not everything
                 break
         else:
+            if curved is not None:  # its caller has slower ways that are sure
+                return True, False
             converged = False
-        _record(rows, rows.residual, errors, t)
+        held_out, fitted = _errors(rows, curved, work.block)
+        put(errors[0], t, held_out)
+        put(errors[1], t, fitted)
     return True, converged
 
 
-@kernel(**_OPTIONS)
+@kernel(**ON_LANES)
 def bidiagonalize(
     design: Design,
     rows: Rows,

@@ -1,9 +1,10 @@
 """A numba type for sixteen numbers that move together, one for each problem being solved.
 
 It is a plain LLVM vector, so it becomes one AVX-512 register, two of AVX2 or four of NEON.
-`+ - * /` work lane by lane, and a scalar operand applies to every lane.
+`+ - * /` work lane by lane, and a scalar operand applies to every lane. An array with one axis
+has a single lane, so that one formula serves both the folds and the final fit.
 
-numba's cache does not watch this file: after a change here, touch `kernels.py`.
+numba's cache does not watch this file: after a change here, touch the files that import it.
 """
 
 import math
@@ -22,7 +23,10 @@ from numpy.typing import DTypeLike, NDArray
 intrinsic: Callable[..., Any] = extending.intrinsic
 
 LANES = 16
+# Such kernels allocate nothing, and without reference counts an array is free to pass around.
+ON_LANES = {"_nrt": False, "error_model": "numpy"}
 _CACHE_LINE = 64
+_LARGEST_EXPONENT = {32: 80.0, 64: 700.0}
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -34,21 +38,22 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
 
 
 class Lanes(types.Type):
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")
+    def __init__(self, array: Any) -> None:
+        self.dtype = array.dtype
+        self.width = LANES if array.ndim > 1 else 1
+        super().__init__(f"Lanes({self.dtype}, {self.width})")
 
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
-        super().__init__(manager, lanes, ir.VectorType(element, LANES))
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.width))
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, row: Any) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
-    vector = context.get_value_type(Lanes(array_type.dtype))
+    vector = context.get_value_type(Lanes(array_type))
     return builder.gep(builder.bitcast(data, vector.as_pointer()), [row], inbounds=True)
 
 
@@ -58,7 +63,7 @@ def _as_lanes(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) 
     empty = context.get_value_type(lanes)(ir.Undefined)
     scalar = context.cast(builder, value, given, lanes.dtype)
     first = builder.insert_element(empty, scalar, cgutils.int32_t(0))
-    return builder.shuffle_vector(first, empty, ir.VectorType(cgutils.int32_t, LANES)(None))
+    return builder.shuffle_vector(first, empty, ir.VectorType(cgutils.int32_t, lanes.width)(None))
 
 
 @intrinsic
@@ -68,7 +73,7 @@ def get(_: Any, array: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, array, *values), align=1)
 
-    return Lanes(array.dtype)(array, types.intp), generate
+    return Lanes(array)(array, types.intp), generate
 
 
 @intrinsic
@@ -76,7 +81,7 @@ def put(_: Any, array: Any, row: Any, value: Any) -> Any:
     """Store `value` where `get` would read it."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> None:
-        vector = _as_lanes(context, builder, values[2], value, Lanes(array.dtype))
+        vector = _as_lanes(context, builder, values[2], value, Lanes(array))
         builder.store(vector, _address(context, builder, array, *values[:2]), align=1)
 
     return types.void(array, types.intp, value), generate
@@ -89,7 +94,7 @@ def zeros_like(_: Any, array: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, _: Any) -> Any:
         return context.get_value_type(signature.return_type)(None)
 
-    return Lanes(array.dtype)(array), generate
+    return Lanes(array)(array), generate
 
 
 @intrinsic
@@ -104,18 +109,6 @@ def prefetch(_: Any, array: Any, ahead: Any) -> Any:
         builder.call(function, [address, *map(cgutils.int32_t, (0, 3, 1))])  # read, keep, data
 
     return types.void(array, types.intp), generate
-
-
-@intrinsic
-def sqrt(_: Any, value: Any) -> Any:
-    """The square root of each lane."""
-
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        kind = ir.FunctionType(values[0].type, [values[0].type])
-        name = f"llvm.sqrt.v{LANES}f{value.dtype.bitwidth}"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), values)
-
-    return value(value), generate
 
 
 def _on_lanes(emit: Callable[..., Any], result: Any = None) -> Callable[..., Any]:
@@ -144,10 +137,65 @@ def _choose(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
 
 
 def _any_above(builder: Any, a: Any, b: Any) -> Any:
-    bits = builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(LANES))
+    bits = builder.bitcast(builder.fcmp_ordered(">", a, b), ir.IntType(a.type.count))
     return builder.icmp_unsigned("!=", bits, bits.type(0))
 
 
+def _unary(emit: Callable[..., Any]) -> Any:
+    return intrinsic(lambda _, a: _on_lanes(emit)(a))
+
+
+def _bits(value: Any) -> int:
+    return 32 if isinstance(value.type.element, ir.FloatType) else 64
+
+
+def _library(builder: Any, name: str, value: Any) -> Any:
+    kind = ir.FunctionType(value.type, [value.type])
+    name = f"llvm.{name}.v{value.type.count}f{_bits(value)}"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [value])
+
+
+def _polynomial(builder: Any, x: Any, *highest_first: Any) -> Any:
+    total, *rest = (x.type(each) if isinstance(each, float) else each for each in highest_first)
+    for term in rest:
+        total = builder.fadd(builder.fmul(total, x, flags=["contract"]), term, flags=["contract"])
+    return total
+
+
+def _exp(builder: Any, x: Any) -> Any:
+    """In single precision, 2ᵏ times a series in x − k ln 2; the library would take each lane alone."""
+    top, bottom = (x.type(sign * _LARGEST_EXPONENT[_bits(x)]) for sign in (1, -1))
+    x = _choose(builder, x, top, top, x)
+    x = _choose(builder, bottom, x, bottom, x)
+    if _bits(x) == 64:
+        return _library(builder, "exp", x)
+    whole = ir.VectorType(cgutils.int32_t, x.type.count)
+    rounder = 1.5 * 2**23 + 127  # leaves k, with the exponent's bias, in the lowest bits
+    rounded = _polynomial(builder, x, 1 / math.log(2), rounder)
+    rest = _polynomial(builder, builder.fsub(rounded, x.type(rounder)), -math.log(2), x)
+    series = _polynomial(builder, rest, *(1 / math.factorial(k) for k in range(6, -1, -1)))
+    power = builder.shl(builder.bitcast(rounded, whole), whole(23))
+    return builder.fmul(series, builder.bitcast(power, x.type))
+
+
+def _log(builder: Any, x: Any) -> Any:
+    """In single precision, k ln 2 plus a series in (m − 1)/(m + 1), where x = 2ᵏm and m is near 1."""
+    if _bits(x) == 64:
+        return _library(builder, "log", x)
+    whole = ir.VectorType(cgutils.int32_t, x.type.count)
+    bits = builder.bitcast(x, whole)
+    root_half = int(np.float32(0.5**0.5).view(np.int32))
+    k = builder.ashr(builder.sub(bits, whole(root_half)), whole(23))
+    m = builder.bitcast(builder.sub(bits, builder.shl(k, whole(23))), x.type)
+    s = builder.fdiv(builder.fsub(m, x.type(1.0)), builder.fadd(m, x.type(1.0)))
+    series = _polynomial(builder, builder.fmul(s, s), 2 / 7, 2 / 5, 2 / 3, 2.0)
+    return _polynomial(builder, builder.sitofp(k, x.type), math.log(2), builder.fmul(s, series))
+
+
+sqrt = _unary(lambda builder, a: _library(builder, "sqrt", a))
+absolute = _unary(lambda builder, a: _library(builder, "fabs", a))
+exp = _unary(_exp)  # stays finite and above zero
+log = _unary(_log)  # of a finite number above zero
 maximum = _binary(lambda builder, a, b: _choose(builder, a, b, a, b))
 minimum = _binary(lambda builder, a, b: _choose(builder, b, a, a, b))
 any_above = _binary(_any_above, types.boolean)

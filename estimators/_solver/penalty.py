@@ -50,6 +50,6 @@ class Penalty:
         l1 = np.where(barred, np.inf, size * self.l1_ratio)
         ridge = size * unit * ((1 - self.l1_ratio) / y_unit)
         if self.summed_loss:
-            ridge /= moments.rows[:, None]
+            ridge /= moments.total[:, None]
         negative = np.full_like(l1, np.inf) if self.positive else l1 * (2 - 2 * self.tau)
         return Weights(l1 * (2 * self.tau), negative, ridge)

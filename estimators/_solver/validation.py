@@ -10,9 +10,12 @@ from _simdoe.limits import check_limit
 
 from .collinear import is_collinear, solved_errors
 from .data import Array, Data, Moments
+from .fold_by_fold import exact_errors
 from .folds import Folds, condense
-from .kernels import BLOCK, Design, Features, Rows, Work, bidiagonalize, descend
+from .kernels import BLOCK, Curved, Design, Features, Rows, Work, bidiagonalize, descend
 from .lanes import LANES, aligned_zeros
+from .likelihood import Likelihood
+from .loss import on_lanes
 from .penalty import Penalty
 
 # float32 serves only while the tolerance, every variance and error relative to that of the whole
@@ -21,6 +24,7 @@ _SINGLE_TOLERANCE = 1e-9
 _SINGLE_VARIANCE = 1e-3
 _SINGLE_ERROR = 1e-4
 _SINGLE_FALL = 1e-13
+_SINGLE_CURVATURE = 300  # and while a loss's mean curvature, such as the mean count, is below this
 # The tolerance is set for grids on which a penalty is about this share of the one before.
 _USUAL_STEP = 0.9
 _SMALL = 250_000  # values in X
@@ -42,14 +46,15 @@ def held_out_errors(
     tol: float,
     max_sweeps: int,
 ) -> tuple[Array, bool]:
-    """Mean squared errors by penalty, level and fold, and whether every solve converged.
+    """Errors by penalty, level and fold, for each unit of weight; and whether all converged.
 
-    The errors are on the solver's scale, where the response has a mean square of one.
+    Squared errors are on the solver's scale, where the response has a mean square of one.
     """
-    data, folds = condense(data, folds)
+    if data.loss is None:
+        data, folds = condense(data, folds)
     moments = data.moments(folds.train)
     sweeps = any(penalty.l1_ratio > 0 or penalty.positive for penalty in penalties)
-    if sweeps and is_collinear(data, folds):
+    if sweeps and data.loss is None and is_collinear(data, folds):
         return solved_errors(data, folds, moments, penalties, grids, max_sweeps)
     # Small data is cheap to solve well, and has few held-out rows to average errors away.
     tolerances = np.full(grids.shape[1], tol * np.clip(data.features.size / _SMALL, 0.1, 1))
@@ -58,11 +63,16 @@ def held_out_errors(
     faint = (moments.variance > 0) & (moments.variance < _SINGLE_VARIANCE)
     fall = np.min(grids[:, -1] / grids[:, 0])
     single = tol >= _SINGLE_TOLERANCE and fall > _SINGLE_FALL and not faint.any()
+    if data.loss is not None:
+        single = single and Likelihood(data, data.loss).curvature < _SINGLE_CURVATURE
     for dtype in (np.float32, np.float64) if single else (np.float64,):
         batch = _Batch(data, folds, moments, dtype)
         (errors, fitted), converged = batch.run(penalties, grids, tolerances, max_sweeps)
+        converged = converged and bool(np.isfinite(errors).all())
         if converged and errors.mean(axis=2).min() > _SINGLE_ERROR:
             break
+    if not converged and data.loss is not None:
+        return exact_errors(data, folds, penalties, grids, tol, max_sweeps)
 
     # Near saturation the errors are too rough to settle a close call, so solve that path again.
     sizes = folds.test.sum(axis=1)
@@ -121,8 +131,10 @@ class _Batch:
         worth_screening = p > _WIDE * n and tolerances.max() >= _SINGLE_TOLERANCE
         for screen in (bool(worth_screening), False):
             self.work.visits.sort()
+            rows, features = deal()
+            state = rows, features, self._curved(rows)
             finished, converged = descend(
-                self.design, *deal(), levels, tolerances, max_sweeps, self.work, screen, found
+                self.design, *state, levels, tolerances, max_sweeps, self.work, screen, found
             )
             if finished:
                 break
@@ -143,11 +155,28 @@ class _Batch:
 
     def _is_plain_ridge(self, penalty: Penalty) -> bool:
         """Whether it is linear, with weights even enough for one Krylov space to resolve."""
-        if penalty.l1_ratio > 0 or penalty.positive:
+        if penalty.l1_ratio > 0 or penalty.positive or self.data.loss is not None:
             return False
         ridge = penalty.factor / (1 if self.data.standardize else self.data.scale[:-1] ** 2)
         ridge = ridge[np.isfinite(ridge)]
         return bool(len(ridge) and ridge.max() < _RIDGE_SPREAD * ridge.min())
+
+    def _curved(self, rows: Rows) -> Curved | None:
+        """A loss's own state, at the null model."""
+        if (loss := self.data.loss) is None:
+            return None
+        curved = Curved(
+            *on_lanes(type(loss), self.dtype),
+            loss.table.astype(self.dtype),
+            int(self.data.fit_intercept),
+            self._zeros(len(self.design.order)),
+            *self._zeros(6, len(rows.train)),
+        )
+        curved.weights[:] = rows.train
+        shares = self.data.weights / len(rows.train)
+        intercept = loss.first_intercept(shares) if self.data.fit_intercept else 0.0
+        curved.target[:] = loss.offset[:, None] + intercept
+        return curved
 
     def _zeros(self, *shape: int) -> Array:
         return aligned_zeros((*shape, LANES), self.dtype)
@@ -158,8 +187,11 @@ class _Batch:
         """The starting state of lanes that solve penalty `which` on `fold`."""
         p, n = self.data.features.shape
         rows = Rows(*self._zeros(len(Rows._fields), n))
-        for lanes, counts in ((rows.train, self.folds.train), (rows.test, self.folds.test)):
-            lanes[:] = (counts / counts.sum(axis=1, keepdims=True))[fold].T
+        train, test = self.folds.train, self.folds.test
+        rows.train[:] = (train / train.sum(axis=1, keepdims=True))[fold].T
+        # A loss may pool the two sets, and so needs their weights on one scale.
+        unit = (test if self.data.loss is None else train).sum(axis=1, keepdims=True)
+        rows.test[:] = (test / unit)[fold].T
         rows.residual[:] = self.data.response[:, None] - self.moments.mean[fold, -1]
         features = Features(*self._zeros(len(Features._fields), len(self.design.order)))
         features.mean[:p] = self.moments.mean[fold, :-1].T

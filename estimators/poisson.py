@@ -1,0 +1,111 @@
+"""Counts: the Poisson loss with a log link, and its ridge, lasso and elastic net."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
+from sklearn.metrics import d2_tweedie_score
+from sklearn.utils.validation import validate_data
+
+from _simdoe.kernels import kernel
+
+from ._base import Fixed, Linear
+from ._nets import Net, NetCV
+from ._solver.data import Array
+from ._solver.lanes import ON_LANES, exp, get, put, zeros_like
+from ._solver.loss import Loss
+
+
+@kernel(**ON_LANES)
+def _slopes(counts: Array, weights: Array, eta: Array, gradient: Array, curvature: Array) -> None:
+    for i in range(len(counts)):
+        mean = exp(get(eta, i))
+        put(gradient, i, get(weights, i) * (counts[i, 0] - mean))
+        put(curvature, i, get(weights, i) * mean)
+
+
+@kernel(**ON_LANES)
+def _deviances(counts: Array, train: Array, test: Array, eta: Array, out: Array) -> None:
+    held_out = fitted = zeros_like(out)
+    for i in range(len(counts)):
+        y, log_y = counts[i, 0], counts[i, 1]
+        loss = exp(get(eta, i)) - y + y * (log_y - get(eta, i))
+        held_out += get(test, i) * loss
+        fitted += get(train, i) * loss
+    put(out, 0, 2 * held_out)
+    put(out, 1, 2 * fitted)
+
+
+class Poisson(Loss):
+    slopes = _slopes
+    deviances = _deviances
+
+    @staticmethod
+    def strata(y: Array) -> Array:
+        return y > 0
+
+    def tabulate(self, y: Array) -> Array:
+        return np.column_stack([y, np.log(np.where(y > 0, y, 1))])
+
+    def lacks(self, weights: Array) -> str | None:
+        return None if (weights @ self.y).all() else "only zero counts"
+
+    def first_intercept(self, weights: Array) -> float:
+        top = self.offset.max()
+        return float(np.log(weights @ self.y / (weights @ np.exp(self.offset - top))) - top)
+
+
+class _Counts(RegressorMixin, Linear):
+    _family = Poisson
+
+    def _read(self, X: Any, y: Any, reset: bool) -> tuple[Array, Array]:
+        X, y = validate_data(self, X, y, y_numeric=True, reset=reset)
+        if y.min() < 0:
+            raise ValueError(
+                f"Counts can't be negative, but y is {y.min()} in row {y.argmin()}. "
+                "Drop that row, or use ElasticNet for a continuous outcome."
+            )
+        return X, y.astype(float)
+
+    def predict(self, X: ArrayLike, offset: ArrayLike | None = None) -> Array:
+        """The expected count at the rows of `X`."""
+        return np.exp(self._linear_predictor(X, offset))
+
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+    ) -> float:
+        """The share of a constant mean's deviance that the model explains."""
+        return d2_tweedie_score(y, self.predict(X, offset), sample_weight=sample_weight, power=1)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = True
+        tags.regressor_tags.poor_score = isinstance(self, Fixed)
+        return tags
+
+
+class PoissonNet(_Counts, Net):
+    """Poisson regression under the elastic net's penalty, with the objective of `LogisticNet`.
+
+    y holds counts or rates. For exposures, pass their logarithm as `offset`.
+
+    >>> model = PoissonNet(alpha=0).fit([[0], [1]], [2, 30], offset=np.log([1, 5]))
+    >>> np.exp(model.coef_).round(6)
+    array([3.])
+    """
+
+
+class PoissonNetCV(_Counts, NetCV):
+    """`PoissonNet` with α, and `l1_ratio` if it is a list, chosen by the held-out deviance.
+
+    >>> rng = np.random.default_rng(1)
+    >>> X = rng.normal(size=(200, 3))
+    >>> model = PoissonNetCV(rule="1se", random_state=0).fit(X, rng.poisson(np.exp(X[:, 0])))
+    >>> model.coef_ != 0
+    array([ True, False, False])
+    """
