@@ -125,6 +125,9 @@ def settings_of(value: Any) -> dict[str, Any] | None:
     elif dataclasses.is_dataclass(value):
         fields = {f.name: getattr(value, f.name, None) for f in dataclasses.fields(value)}
         settings = lasting(value, attributes) | fields
+        for each in dataclasses.fields(value):
+            if each.metadata.get("fingerprint") is False:
+                del settings[each.name]
     elif type(value).__name__.endswith("_frozen") and hasattr(value, "kwds"):  # scipy.stats
         family = type(value.dist)
         is_built_in = type(getattr(sys.modules["scipy.stats"], value.dist.name, None)) is family

@@ -7,16 +7,16 @@ from numpy.typing import NDArray
 
 from .checks import MAX_FEATURES, checked_by, count, number, row_counts
 from .coefficients import random_coefficients
-from .data import RegressionData, regression_data, standardized
+from .data import Population, RegressionData, regression_data, standardized, with_validation
 from .features import GaussianFeatures
 
 _SMALLEST_BLOCK, _LARGEST_BLOCK = 20, 300
 
 
 def _check(
-    *, n: Any, p: Any, phi: Any, rho: Any, eta: Any, theta: Any, sigma: Any, n_test: Any
+    *, n: Any, p: Any, phi: Any, rho: Any, eta: Any, theta: Any, sigma: Any, n_test: Any, n_val: Any
 ) -> None:
-    row_counts(n, n_test, count("p", p, 1, MAX_FEATURES))
+    row_counts(n, n_test, n_val, count("p", p, 1, MAX_FEATURES))
     number("phi", phi, 0, 1, "(]")
     number("rho", rho, -1, 1)
     _signal_and_noise(eta, theta, sigma)
@@ -33,6 +33,7 @@ def block_regression(
     theta: float | None = None,
     sigma: float | None = None,
     n_test: int | None = None,
+    n_val: int | None = None,
 ) -> RegressionData:
     """A sparse linear model on blocks of correlated features, standardised.
 
@@ -42,19 +43,27 @@ def block_regression(
     `sigma`. Give `theta` and `sigma`, or their ratio `eta`; each is 1 by default.
 
     X and y are standardised (divisor n − 1) separately in the training set and in the test set,
-    which has `n_test` rows, by default `n`. So the null model's test MSE is about 1.
+    which has `n_test` rows, by default `n`. So the null model's test MSE is about 1. A
+    validation set of `n_val` rows is standardised on its own too.
 
     >>> data = block_regression(1, n=100, p=300, phi=0.1, rho=0.8, eta=2)
     >>> data.X.shape, round(float(data.y.std(ddof=1)), 9)
     ((100, 300), 1.0)
     """
-    _check(n=n, p=p, phi=phi, rho=rho, eta=eta, theta=theta, sigma=sigma, n_test=n_test)
+    _check(
+        n=n, p=p, phi=phi, rho=rho, eta=eta, theta=theta, sigma=sigma, n_test=n_test, n_val=n_val
+    )
     rng = np.random.default_rng(rng)
     theta, sigma = _signal_and_noise(eta, theta, sigma)
     features = GaussianFeatures(_block_sizes(rng, int(p)), rho)
     beta = random_coefficients(rng, int(p), phi=phi, theta=theta)
-    X, X_test = (features.draw(rng, rows) for rows in row_counts(n, n_test, int(p)))
-    return standardized(regression_data(rng, X, X_test, beta, sigma, groups=features.groups))
+    rows = row_counts(n, n_test, n_val, int(p))
+    sets = features.sets(rng, rows)
+    data = regression_data(
+        rng, next(sets), next(sets), beta, sigma, groups=features.groups,
+        population=Population(features),
+    )  # fmt: skip
+    return standardized(with_validation(rng, data, next(sets)) if rows.validation else data)
 
 
 def _signal_and_noise(eta: Any, theta: Any, sigma: Any) -> tuple[float, float]:

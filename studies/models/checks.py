@@ -5,7 +5,7 @@ import inspect
 import math
 from collections.abc import Callable
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from _simdoe.limits import check_limit, length
 
@@ -13,6 +13,12 @@ MAX_FEATURES = 10_000_000
 MAX_VALUES = 1_000_000_000  # in one data set: 8 GB
 
 Model = TypeVar("Model", bound=Callable[..., Any])
+
+
+class Rows(NamedTuple):
+    training: int
+    test: int
+    validation: int  # 0 for none
 
 
 def checked_by(check: Callable[..., object]) -> Callable[[Model], Model]:
@@ -46,11 +52,14 @@ def number(name: str, value: Any, low: float, high: float = math.inf, ends: str 
     raise ValueError(f"{name} must lie in {ends[0]}{low:g}, {high:g}{ends[1]}, not {value!r}.")
 
 
-def row_counts(n: Any, n_test: Any, p: int) -> tuple[int, int]:
-    """The sizes of the training set and of the test set, which by default is as large."""
-    rows = count("n", n, 2), count("n_test", n if n_test is None else n_test, 2)
-    check_limit("(n + n_test) × p", sum(rows) * p, MAX_VALUES, "Use fewer rows or features.")
-    return rows
+def row_counts(n: Any, n_test: Any, n_val: Any, p: int) -> Rows:
+    """The sizes of the three sets. By default the test set is as large as the training set."""
+    training = count("n", n, 2)
+    test = count("n_test", n if n_test is None else n_test, 2)
+    validation = 0 if n_val is None or n_val == 0 else count("n_val", n_val, 2)
+    what = "(n + n_test + n_val) × p" if validation else "(n + n_test) × p"
+    check_limit(what, (training + test + validation) * p, MAX_VALUES, "Use fewer rows or features.")
+    return Rows(training, test, validation)
 
 
 def check_lengths(**lists: Any) -> None:

@@ -1,11 +1,49 @@
 """True coefficients."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .checks import MAX_FEATURES, check_lengths, count
+from .checks import MAX_FEATURES, check_lengths, count, number
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    """A model's arguments that say what its coefficients are, checked on creation."""
+
+    p: int
+    beta: ArrayLike | None
+    phi: float | None
+    s: int | None
+    theta: float | None
+
+    def __post_init__(self) -> None:
+        if sum(choice is not None for choice in (self.beta, self.phi, self.s)) != 1:
+            raise ValueError(
+                "Give exactly one of beta (fixed coefficients), phi (the share of random non-zero "
+                "coefficients) and s (their number)."
+            )
+        if self.beta is not None:
+            fixed_coefficients(self.beta, self.p)
+            if self.theta is not None:
+                raise ValueError("theta scales random coefficients; with beta given, leave it out.")
+        if self.phi is not None:
+            number("phi", self.phi, 0, 1, "(]")
+        if self.s is not None and count("s", self.s, 0) > self.p:
+            raise ValueError(f"s = {self.s} non-zero coefficients don't fit in p = {self.p}.")
+        if self.theta is not None:
+            number("theta", self.theta, 0)
+
+    @property
+    def are_zero(self) -> bool:
+        return self.s == 0 or (self.beta is not None and not np.any(self.beta))
+
+    def draw(self, rng: np.random.Generator) -> NDArray[np.float64]:
+        if self.beta is not None:
+            return fixed_coefficients(self.beta, self.p)
+        return random_coefficients(rng, self.p, phi=self.phi, s=self.s, theta=self.theta or 1)
 
 
 def fixed_coefficients(beta: ArrayLike, p: int) -> NDArray[np.float64]:

@@ -1,6 +1,7 @@
 """Standard normal features in independent groups, drawn in O(np) with no covariance matrix."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -8,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from _simdoe.kernels import kernel
 from _simdoe.limits import check_limit
 
-from .checks import MAX_FEATURES, MAX_VALUES, check_lengths, count, number
+from .checks import MAX_FEATURES, MAX_VALUES, Rows, check_lengths, count, number
 
 
 class GaussianFeatures:
@@ -55,6 +56,10 @@ class GaussianFeatures:
                 group += np.sqrt(rho) * rng.standard_normal(n)
         return columns.T
 
+    def sets(self, rng: np.random.Generator, rows: Rows) -> Iterator[NDArray[np.float64]]:
+        """The training, test and validation matrices, each drawn when it is asked for."""
+        return (self.draw(rng, size) for size in rows)
+
     def variance(self, beta: ArrayLike) -> float:
         """The variance of x·beta, which is betaᵀΣ·beta."""
         beta = np.asarray(beta, dtype=float)
@@ -72,6 +77,28 @@ class GaussianFeatures:
         lags = self.rho[self.groups] * (self.correlation == "ar1")
         lags[self._starts] = 0
         return lags
+
+
+def gaussian_features(
+    p: Any, correlation: Any, rho: Any, group_size: Any, beta: Any
+) -> GaussianFeatures:
+    """The features that a model's arguments describe. The groups or `beta` may imply `p`."""
+    check_lengths(group_size=group_size, beta=beta)
+    if p is None and np.ndim(group_size) == 1:
+        p = sum(group_size)
+    elif p is None and beta is not None:
+        p = np.size(beta)
+    p = count("p", p, 1, MAX_FEATURES)
+    return GaussianFeatures(_group_sizes(group_size, p), rho, correlation)
+
+
+def _group_sizes(group_size: Any, p: int) -> list[int]:
+    if np.ndim(group_size) == 0:
+        size = count("group_size", p if group_size is None else group_size, 1)
+        return [min(size, p - start) for start in range(0, p, size)]
+    if sum(group_size) != p:
+        raise ValueError(f"The group sizes add up to {sum(group_size)}, not to p = {p}.")
+    return list(group_size)
 
 
 @kernel()

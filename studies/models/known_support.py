@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .data import RegressionData
+from .data import OutcomeData, RegressionData
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,11 @@ def oracle(data: RegressionData) -> OracleFit:
     >>> oracle(linear_regression(1, n=20, beta=[2, 0, -1], sigma=0)).coef_.round(9)
     array([ 2.,  0., -1.])
     """
+    if isinstance(data, OutcomeData):
+        raise ValueError(
+            f"The oracle is least squares, and these data are {data.family}. Write a method that "
+            "fits their own model to data.X[:, data.support]."
+        )
     X = data.X[:, data.support]
     n, s = X.shape
     if s >= n:
