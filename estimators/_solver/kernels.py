@@ -15,6 +15,7 @@ from .lanes import (
     absolute,
     any_above,
     get,
+    has_wide_registers,
     if_above,
     maximum,
     minimum,
@@ -95,8 +96,6 @@ class Curved(NamedTuple):
     weights: Array  # this and the rest are for each row and lane
     target: Array
     eta: Array
-    gradient: Array
-    curvature: Array
     inverse: Array  # of the model's weights
 
 
@@ -106,31 +105,47 @@ def _blocks(size: int) -> int:
 
 
 @_step
-def _correlate(panel: Array, weights: Array, values: Array, out: Array) -> None:
-    """out = panelᵀ (weights · values), with the eight sums held in registers."""
-    s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = zeros_like(out)
-    for i in range(len(panel)):
-        x, v = panel[i], get(weights, i) * get(values, i)
-        if i % 2 == 0:  # two rows share a cache line
-            prefetch(x, _LOOK_AHEAD)
-        s0, s1, s2, s3 = s0 + x[0] * v, s1 + x[1] * v, s2 + x[2] * v, s3 + x[3] * v
-        s4, s5, s6, s7 = s4 + x[4] * v, s5 + x[5] * v, s6 + x[6] * v, s7 + x[7] * v
-    for k, total in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
-        put(out, k, total)
+def _correlate(panel: Array, weights: Array, values: Array, out: Array, used: int) -> None:
+    """out = panelᵀ (weights · values) for the first `used` columns at least.
+
+    The sums must stay in registers, so without AVX-512 it takes four columns at a time.
+    """
+    wide = has_wide_registers()
+    for half in range(1 if wide or used <= 4 else 2):
+        s0 = s1 = s2 = s3 = s4 = s5 = s6 = s7 = zeros_like(out)
+        for i in range(len(panel)):
+            x, v = panel[i, 4 * half :], get(weights, i) * get(values, i)
+            if not wide or i % 2 == 0:  # two rows share a cache line
+                prefetch(x, _LOOK_AHEAD)
+            s0, s1, s2, s3 = s0 + x[0] * v, s1 + x[1] * v, s2 + x[2] * v, s3 + x[3] * v
+            if wide:
+                s4, s5, s6, s7 = s4 + x[4] * v, s5 + x[5] * v, s6 + x[6] * v, s7 + x[7] * v
+        for k, total in enumerate((s0, s1, s2, s3, s4, s5, s6, s7)):
+            if wide or k < 4:
+                put(out, 4 * half + k, total)
 
 
 @_step
 def _subtract(panel: Array, columns: Array, mean: Array, steps: Array, values: Array) -> None:
-    """values -= (panel - mean) steps."""
-    shift = zeros_like(steps)
-    for k in range(BLOCK):
-        shift += get(mean, columns[k]) * get(steps, k)
-    d0, d1, d2, d3 = get(steps, 0), get(steps, 1), get(steps, 2), get(steps, 3)
-    d4, d5, d6, d7 = get(steps, 4), get(steps, 5), get(steps, 6), get(steps, 7)
-    for i in range(len(panel)):
-        x = panel[i]
-        low = shift - x[0] * d0 - x[1] * d1 - x[2] * d2 - x[3] * d3
-        put(values, i, get(values, i) + (low - x[4] * d4 - x[5] * d5 - x[6] * d6 - x[7] * d7))
+    """values -= (panel - mean) steps, as many columns at a time as `_correlate` takes."""
+    wide = has_wide_registers()
+    for half in range(1 if wide else 2):
+        first = 4 * half
+        shift = size = zeros_like(steps)
+        for k in range(first, BLOCK if wide else first + 4):
+            shift += get(mean, columns[k]) * get(steps, k)
+            size += absolute(get(steps, k))
+        if not any_above(size, 0):
+            continue
+        d0, d1 = get(steps, first), get(steps, first + 1)
+        d2, d3 = get(steps, first + 2), get(steps, first + 3)
+        d4, d5, d6, d7 = get(steps, 4), get(steps, 5), get(steps, 6), get(steps, 7)
+        for i in range(len(panel)):
+            x = panel[i, first:]
+            change = shift - x[0] * d0 - x[1] * d1 - x[2] * d2 - x[3] * d3
+            if wide:
+                change = change - x[4] * d4 - x[5] * d5 - x[6] * d6 - x[7] * d7
+            put(values, i, get(values, i) + change)
 
 
 @_step
@@ -185,7 +200,7 @@ def _sweep(
     panels, order = design
     block, change, total = work.block, zeros_like(work.block), zeros_like(work.block)
     for b in work.visits[: _blocks(size)]:
-        _correlate(panels[b], rows.train, rows.residual, block)
+        _correlate(panels[b], rows.train, rows.residual, block, size - b * BLOCK)
         for k in range(BLOCK):  # each gradient in `block` gives way to its step
             slot = b * BLOCK + k
             if slot >= size:
@@ -261,12 +276,12 @@ def _describe(
             if k == 0 or slot == slots.start:
                 for i in range(len(panel)):
                     put(rows.scratch, i, share)
-                _correlate(panel, rows.train, rows.scratch, work.block)
+                _correlate(panel, rows.train, rows.scratch, work.block, BLOCK)
             put(features.mean, j, get(work.block, k))
         mean = get(features.mean, j)
         for i in range(len(panel)):
             put(rows.scratch, i, panel[i, k] - mean)
-        _correlate(panel, rows.train, rows.scratch, work.gram[slot])
+        _correlate(panel, rows.train, rows.scratch, work.gram[slot], k + 1)
         if curved is not None:
             put(features.variance, j, maximum(get(work.gram[slot], k), _ROUNDING))
 
@@ -281,12 +296,12 @@ def _follow(
         eta = get(curved.target, i) - get(rows.residual, i)
         step = eta - get(curved.eta, i)
         longest = maximum(longest, if_above(get(curved.weights, i), 0, absolute(step), 0))
-        put(rows.scratch, i, step)
+        put(rows.residual, i, step)
         put(curved.eta, i, eta)
     if any_above(longest, limit):
         back = maximum(1 - limit / longest, 0)
         for i in range(len(rows.residual)):
-            put(curved.eta, i, get(curved.eta, i) - back * get(rows.scratch, i))
+            put(curved.eta, i, get(curved.eta, i) - back * get(rows.residual, i))
         for slot in range(size):
             coef = get(features.coef, design.order[slot])
             put(features.coef, design.order[slot], coef - back * (coef - get(curved.before, slot)))
@@ -302,23 +317,27 @@ def _model(
     features: Features,
     curved: Curved,
     work: Work,
-    renew: bool,
+    sweep: int,
 ) -> Any:
     """Give the quadratic model the loss's exact gradient, and new weights if they are due.
 
     That moves the intercept too: gives the size of its change.
     """
-    curved.slopes(curved.table, curved.weights, curved.eta, curved.gradient, curved.curvature)
-    pull = total = drift = zeros_like(rows.residual)
-    for i in range(len(rows.residual)):
-        gap = get(curved.curvature, i) - get(rows.train, i)
-        drift += gap * gap * get(curved.inverse, i)
+    gradient, curvature = rows.residual, rows.scratch
+    curved.slopes(curved.table, curved.weights, curved.eta, gradient, curvature)
+    pull = total = drift = zeros_like(gradient)
+    for i in range(len(gradient)):
         total += get(rows.train, i)
-        pull += get(curved.gradient, i)
-    if renew or any_above(drift, _STALE * total):
-        floor = _WEIGHT_FLOOR * _total(curved.curvature) + _ROUNDING
-        for i in range(len(rows.residual)):
-            weight = get(curved.curvature, i) + floor * get(curved.weights, i)
+        pull += get(gradient, i)
+    if sweep % 4 == 0:
+        for i in range(len(gradient)):
+            gap = get(curvature, i) - get(rows.train, i)
+            drift += gap * gap * get(curved.inverse, i)
+    slow = sweep >= 16 and sweep & (sweep - 1) == 0
+    if slow or not any_above(total, 0) or any_above(drift, _STALE * total):
+        floor = _WEIGHT_FLOOR * _total(curvature) + _ROUNDING
+        for i in range(len(gradient)):
+            weight = get(curvature, i) + floor * get(curved.weights, i)
             put(rows.train, i, weight)
             put(curved.inverse, i, if_above(weight, 0, 1 / weight, 0))
         total = _total(rows.train)
@@ -326,8 +345,8 @@ def _model(
         for j in design.order[size:]:
             put(features.variance, j, total)
     rise = curved.centred * pull / total
-    for i in range(len(rows.residual)):
-        residual = get(curved.gradient, i) * get(curved.inverse, i)
+    for i in range(len(gradient)):
+        residual = get(gradient, i) * get(curved.inverse, i)
         put(curved.target, i, get(curved.eta, i) + residual)
         put(rows.residual, i, residual - rise)
     return _LARGEST_SHARE * rise * pull
@@ -347,7 +366,7 @@ def _admit(
     (size, watched, last), (level, entry, near) = ends, levels
     grown, missed, unseen = size, zeros_like(work.block), zeros_like(work.block)
     for b in range(size // BLOCK, _blocks(last)):
-        _correlate(panels[b], rows.train, rows.residual, work.block)
+        _correlate(panels[b], rows.train, rows.residual, work.block, last - b * BLOCK)
         for slot in range(max(size, b * BLOCK), min(last, (b + 1) * BLOCK)):
             j, gradient = order[slot], get(work.block, slot % BLOCK)
             excess = _shrink(gradient, features, j, near)
@@ -417,8 +436,7 @@ def descend(
             change = zeros_like(levels)
             if curved is not None:
                 _follow(design, size, rows, features, curved, _LONGEST_STEP if sweep else 1e30)
-                renew = t + sweep == 0 or (sweep >= 8 and sweep & (sweep - 1) == 0)
-                change = _model(design, size, rows, features, curved, work, renew)
+                change = _model(design, size, rows, features, curved, work, sweep)
             change = maximum(change, _sweep(design, size, rows, features, level, stride, work))
             if any_above(change, enough):
                 continue
@@ -480,7 +498,7 @@ def bidiagonalize(
             put(image, i, 0)
         square = zeros_like(block)
         for b in range(len(panels)):
-            _correlate(panels[b], rows.train, left, block)
+            _correlate(panels[b], rows.train, left, block, BLOCK)
             for k in range(BLOCK):
                 j = order[b * BLOCK + k]
                 ridge = get(features.ridge, j)

@@ -111,6 +111,16 @@ def prefetch(_: Any, array: Any, ahead: Any) -> Any:
     return types.void(array, types.intp), generate
 
 
+@intrinsic
+def has_wide_registers(_: Any) -> Any:
+    """Whether the code is compiled for AVX-512, where a register holds all the lanes."""
+
+    def generate(context: Any, *_: Any) -> Any:
+        return cgutils.bool_t("+avx512f" in context.codegen().magic_tuple()[2])
+
+    return types.boolean(), generate
+
+
 def _on_lanes(emit: Callable[..., Any], result: Any = None) -> Callable[..., Any]:
     """The typing and code of an operation whose operands are lanes, or scalars beside lanes."""
 

@@ -170,9 +170,10 @@ class _Batch:
             loss.table.astype(self.dtype),
             int(self.data.fit_intercept),
             self._zeros(len(self.design.order)),
-            *self._zeros(6, len(rows.train)),
+            *self._zeros(4, len(rows.train)),
         )
         curved.weights[:] = rows.train
+        rows.train[:] = 0
         shares = self.data.weights / len(rows.train)
         intercept = loss.first_intercept(shares) if self.data.fit_intercept else 0.0
         curved.target[:] = loss.offset[:, None] + intercept
