@@ -16,8 +16,8 @@ from _simdoe.names import RESERVED, did_you_mean
 
 from .declarations import Estimand, Metric, columns_of, directions, functions, resolved
 from .tasks.batches import Point
-from .tasks.evaluation import VALUES, Parts, signature, takes_rng
-from .tasks.fitting import is_estimator, unfitted
+from .tasks.evaluation import VALUES, Parts
+from .tasks.fitting import is_estimator, signature, takes, unfitted
 from .tasks.points import canonical, stream_ids
 from .tasks.streams import Streams, globals_restored
 
@@ -242,7 +242,7 @@ def _check_methods(methods: Mapping[str, Any], metrics: Mapping[str, Any]) -> No
         if not isinstance(name, str):
             raise TypeError(f"A method's name must be text. Write {str(name)!r} for {name!r}.")
         if not is_estimator(method):
-            keywords = ["rng"] if takes_rng(method) else []
+            keywords = ["rng"] if takes(method, "rng") else []
             _check_call(method, f"Method {name!r}", ["data"], keywords)
         elif isinstance(method, type):
             raise TypeError(f"Method {name!r} is a class. Write {method.__name__}() instead.")

@@ -2,7 +2,6 @@
 
 import contextlib
 import copy
-import inspect
 import numbers
 import sys
 from collections.abc import Callable, Collection, Mapping
@@ -13,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from .failures import message_of, traceback_of
-from .fitting import is_estimator, seeded_clone, training_set, tuning_of
+from .fitting import fit_to, is_estimator, seeded_clone, takes, tuning_of
 from .kept_fits import NotKept
 from .streams import Streams, global_states, restore_globals
 
@@ -50,7 +49,7 @@ class Parts:
         streams.seed_globals("method")
         if is_estimator(method):
             estimator = seeded_clone(method, streams)
-            estimator.fit(*training_set(data))
+            fit_to(estimator, data)
             return estimator
         if name in self._take_rng:
             return method(data, rng=streams.generator(f"method {name}"))
@@ -114,20 +113,7 @@ class Parts:
 
     @cached_property
     def _take_rng(self) -> frozenset[str]:
-        return frozenset(name for name, method in self.methods.items() if takes_rng(method))
-
-
-def signature(function: Any) -> inspect.Signature | None:
-    """None for what has no signature, such as some built-in functions."""
-    try:
-        return inspect.signature(function)
-    except (TypeError, ValueError):
-        return None
-
-
-def takes_rng(method: Any) -> bool:
-    found = signature(method)
-    return found is not None and "rng" in found.parameters
+        return frozenset(name for name, method in self.methods.items() if takes(method, "rng"))
 
 
 def copied(data: Any) -> Any:

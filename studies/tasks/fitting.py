@@ -1,7 +1,9 @@
 """Estimators in scikit-learn's form: their seeds, their training set, and what they chose."""
 
+import inspect
 import numbers
 import re
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,11 +11,25 @@ import numpy as np
 
 from .streams import Streams
 
-_TUNING_ATTRIBUTES = ("alpha_", "l1_ratio_", "tau_", "gamma_", "C_", "at_grid_end_")
+_TUNING_ATTRIBUTES = ("alpha_", "l1_ratio_", "tau_", "gamma_", "C_", "at_grid_end_", "separated_")
+_ROW_VALUES = ("sample_weight", "offset")
 
 
 def is_estimator(method: Any) -> bool:
     return hasattr(method, "fit") and hasattr(method, "get_params")
+
+
+def signature(function: Any) -> inspect.Signature | None:
+    """None for what has no signature, such as some built-in functions."""
+    try:
+        return inspect.signature(function)
+    except (TypeError, ValueError):
+        return None
+
+
+def takes(function: Any, argument: str) -> bool:
+    found = signature(function)
+    return found is not None and argument in found.parameters
 
 
 def steps_of(fitted: Any) -> list[Any]:
@@ -64,6 +80,93 @@ def unseeded(parameters: Mapping[str, Any]) -> dict[str, bool]:
             folding.setdefault(type(parameters.get(owner.removesuffix("__"))), name)
     common = list(folding.values()) or empty[-1:]
     return {name: name in common for name in empty}
+
+
+def part_of(data: Any, name: str) -> Any:
+    """An attribute of the data, or an item if they are a dict; None if they have no such part."""
+    return data.get(name) if isinstance(data, Mapping) else getattr(data, name, None)
+
+
+def row_values(data: Any, name: str, X: Any) -> np.ndarray | None:
+    """A part that has one value for each row of X. A lone number is the model's own affair."""
+    given = part_of(data, name)
+    if given is None or not (values := np.asarray(given)).ndim:
+        return None
+    rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    if values.shape in ((rows,), (rows, 1)):
+        return values.ravel()
+    message = f"The data's {name} is not used: it has the shape {values.shape}, for {rows} rows."
+    warnings.warn(message, stacklevel=2)
+    return None
+
+
+def fit_to(estimator: Any, data: Any) -> None:
+    """Fit on the training set, with any weights, offset and validation set that apply."""
+    X, y = training_set(data)
+    *earlier, last = steps_of(estimator)
+    given = _for_rows(data, X)
+    if isinstance(cv := getattr(last, "cv", None), str) and cv == "validation":
+        given |= _validation_set(data, last, has_offset="offset" in given)
+    if not given:
+        estimator.fit(X, y)
+        return
+    for name in given:
+        _check_takes(last, name)
+    # Step by step, since a Pipeline would not transform the validation set.
+    for step in earlier:
+        if not hasattr(step, "transform"):
+            raise TypeError(
+                f"{type(step).__name__} has no transform, so {' and '.join(given)} can't follow "
+                "the rows through this Pipeline. Write the method as a function of the data."
+            )
+        if "sample_weight" in given and takes(step.fit, "sample_weight"):
+            X = step.fit(X, y, sample_weight=given["sample_weight"]).transform(X)
+        elif hasattr(step, "fit_transform"):
+            X = step.fit_transform(X, y)
+        else:
+            X = step.fit(X, y).transform(X)
+        if "X_val" in given:
+            given["X_val"] = step.transform(given["X_val"])
+    last.fit(X, y, **given)
+
+
+def _for_rows(data: Any, X: Any, suffix: str = "") -> dict[str, Any]:
+    found = {}
+    for name in _ROW_VALUES:
+        if (values := row_values(data, name + suffix, X)) is not None:
+            found[name + suffix] = values
+    return found
+
+
+def _validation_set(data: Any, estimator: Any, *, has_offset: bool) -> dict[str, Any]:
+    found = {name: part_of(data, name) for name in ("X_val", "y_val")}
+    if any(value is None for value in found.values()):
+        raise ValueError(
+            f"{type(estimator).__name__} has cv='validation', but the data bring no X_val and "
+            "y_val. Have simulate return them, as simdoe's models do with n_val=, or change cv."
+        )
+    found |= _for_rows(data, found["X_val"], "_val")
+    if has_offset and "offset_val" not in found:
+        raise ValueError("The data have an offset, so give the validation set an offset_val too.")
+    return found
+
+
+def _check_takes(estimator: Any, name: str) -> None:
+    if not (takes(estimator.fit, name) or (name == "sample_weight" and _passes_weights(estimator))):
+        raise TypeError(
+            f"The data have {name}, which {type(estimator).__name__}.fit does not take. Use an "
+            "estimator that does, or write the method as a function of the data: "
+            "lambda data: Estimator().fit(data.X, data.y) leaves it out."
+        )
+
+
+def _passes_weights(estimator: Any) -> bool:
+    """Whether it hands its keywords to estimators that all take weights, as a search does."""
+    found = signature(estimator.fit)
+    if found is None or all(each.kind != each.VAR_KEYWORD for each in found.parameters.values()):
+        return False
+    inner = [value for value in estimator.get_params().values() if is_estimator(value)]
+    return bool(inner) and all(takes(each.fit, "sample_weight") for each in inner)
 
 
 def training_set(data: Any) -> tuple[Any, Any]:
