@@ -1,15 +1,24 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import linalg
+from sklearn import preprocessing
+from sklearn.compose import make_column_transformer
+from sklearn.decomposition import PCA
 from sklearn.dummy import DummyRegressor
+from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression
 from sklearn.metrics import confusion_matrix, mean_squared_error
+from sklearn.pipeline import make_pipeline
 
 from studies import metrics
-from studies.models import OracleFit, linear_regression, oracle
+from studies.models import OracleFit, block_regression, linear_regression, oracle, real_regression
+from studies.tasks.evaluation import _reads_only
 
 OF_COEFFICIENTS = [
     metrics.false_positives,
@@ -98,3 +107,80 @@ def test_undefined_metrics_are_none(data):
 def test_broken_coefficients_are_not_scored(data, metric, coefficients):
     with pytest.raises(ValueError, match="The fit has"):
         metric(OracleFit(np.array(coefficients), 0), data)
+
+
+def test_every_metric_knows_its_direction_and_needs_no_copy_of_the_data():
+    for name in metrics.__all__:
+        assert hasattr(getattr(metrics, name), "better") or name == "inclusion"
+        assert _reads_only(getattr(metrics, name))
+
+
+def test_exact_metrics_use_the_populations_covariance():
+    signs = np.array([1, -1, 1, 1])
+    X = np.random.default_rng(1).exponential([1, 2, 3, 4], size=(30, 4))
+    ar1 = linalg.toeplitz(0.6 ** np.arange(4))
+    fitted = OracleFit(np.array([1, 0.5, 0, -2]), 0)
+    for data, covariance in (
+        (linear_regression(1, 9, 4, s=3, rho=0.6, negate=[1]), ar1 * np.outer(signs, signs)),
+        (real_regression(X, scale=False)(1, 9, s=3, negate=[1]), np.cov((X * signs).T, ddof=0)),
+    ):
+        error = fitted.coef_ - data.beta
+        missed = error @ covariance @ error
+        signal = data.beta @ covariance @ data.beta
+        assert metrics.relative_risk(fitted, data) == pytest.approx(missed / signal)
+        explained = 1 - (missed + 1) / (signal + 1)
+        assert metrics.variance_explained(fitted, data) == pytest.approx(explained)
+    assert metrics.relative_risk(fitted, linear_regression(1, 9, 4, s=0)) is None
+
+
+def test_the_block_models_population_undoes_its_scaling():
+    # With one feature, var(x·beta)/sigma² is eta² whatever the training set's SDs were.
+    data = block_regression(1, 4, 1, eta=2)
+    assert metrics.variance_explained(OracleFit(data.beta, 0), data) == pytest.approx(0.8)
+
+
+def best(k):
+    return SelectKBest(f_regression, k=k)
+
+
+def columns(*chosen):
+    return make_column_transformer((preprocessing.MaxAbsScaler(), list(chosen)))
+
+
+@pytest.mark.parametrize(
+    ("steps", "size"),
+    [
+        ([], 4),
+        ([SimpleImputer(), preprocessing.StandardScaler(copy=False)], 4),
+        ([preprocessing.MinMaxScaler(), best(2), "passthrough"], 2),
+        ([make_pipeline(best(3), preprocessing.RobustScaler()), PCA(2, whiten=True)], 3),
+        ([columns(2, 1, 0, 3)], 4),
+        ([columns(3, 0)], 2),
+    ],
+)
+@pytest.mark.parametrize("table", [np.array, lambda X: pd.DataFrame(X, columns=list("abcd"))])
+def test_a_pipelines_coefficients_are_on_the_scale_of_the_data(data, steps, size, table):
+    units = np.array([1e-2, 1, 1e3, 5])
+    X = (data.X + 100) * units
+    fitted = make_pipeline(*steps, LinearRegression(tol=0)).fit(table(X), data.y)
+    data = replace(data, X=table(X), beta=data.beta / units)
+    expected = LinearRegression().fit(X / units, fitted.predict(table(X))).coef_
+    found = metrics.bias(fitted, data) + data.beta
+    np.testing.assert_allclose(found * units, expected, atol=1e-7)
+    assert metrics.model_size(fitted, {"X_test": table(X)}) == size
+    assert np.array_equal(data.X, X)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        preprocessing.PolynomialFeatures(interaction_only=True),
+        preprocessing.FunctionTransformer(np.tanh),
+        preprocessing.Normalizer(),
+        preprocessing.OneHotEncoder(),
+    ],
+)
+def test_coefficients_behind_a_curved_step_are_none(data, step):
+    fitted = make_pipeline(step, LinearRegression()).fit(data.X, data.y)
+    for metric in (*OF_COEFFICIENTS, metrics.model_size, metrics.relative_risk):
+        assert metric(fitted, data) is None

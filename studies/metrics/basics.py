@@ -1,0 +1,25 @@
+"""What all metrics share: their direction, and the parts of the data that they can't do without."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from ..tasks.fitting import part_of
+
+Function = TypeVar("Function")
+
+
+def better(way: str | float) -> Callable[[Function], Function]:
+    def declare(metric: Any) -> Any:
+        metric.better = way
+        return metric
+
+    return declare
+
+
+def needed(data: Any, name: str, meaning: str) -> Any:
+    if (part := part_of(data, name)) is None:
+        raise ValueError(
+            f"This metric needs data.{name}, {meaning}. Have simulate return it, or use another "
+            "metric."
+        )
+    return part
