@@ -16,6 +16,12 @@ def better(way: str | float) -> Callable[[Function], Function]:
     return declare
 
 
+def some_rows(data: Any) -> Any:
+    """The training features, or else the test features."""
+    X = part_of(data, "X")
+    return needed(data, "X_test", "the test set's features") if X is None else X
+
+
 def needed(data: Any, name: str, meaning: str) -> Any:
     if (part := part_of(data, name)) is None:
         raise ValueError(

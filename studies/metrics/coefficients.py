@@ -7,7 +7,7 @@ import numpy as np
 
 from ..models.quadrature import Vector
 from ..tasks.fitting import part_of
-from .basics import better, needed
+from .basics import better, needed, some_rows
 from .pipelines import coefficients_of
 
 Value = TypeVar("Value")
@@ -165,7 +165,7 @@ def _of_coefficients(fitted: Any, data: Any, measure: Callable[[Vector], Value])
     if (coefficients := coefficients_of(fitted, data)) is None:
         return None
     beta = part_of(data, "beta")
-    p = np.shape(needed(data, "X_test", "the test features"))[1] if beta is None else len(beta)
+    p = np.shape(some_rows(data))[1] if beta is None else len(beta)
     if len(coefficients) != p:
         raise ValueError(
             f"The fit has {len(coefficients)} coefficients, but the data {p} features."

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..models.quadrature import Vector
-from ..tasks.fitting import part_of, steps_of
+from ..tasks.fitting import steps_of
+from .basics import some_rows
 
 _PROBES = 64  # rows of the data on which a step must be affine
 _MOST_VALUES = 2**22  # in one block of unit steps
@@ -22,9 +23,9 @@ def coefficients_of(fitted: Any, data: Any) -> Vector | None:
         coefficients = -coefficients
     if not earlier:
         return coefficients
-    X = part_of(data, "X")
+    X = some_rows(data)
     try:
-        return _mapped_back(earlier, coefficients, part_of(data, "X_test") if X is None else X)
+        return _mapped_back(earlier, coefficients, X)
     except (TypeError, ValueError):  # text, or a step that refuses values between the data's own
         return None
 

@@ -211,6 +211,7 @@ def test_counts_with_an_offset_match_statsmodels():
 @pytest.mark.parametrize("mean", [1e-4, 0.7, 12, 99, 101, 900])
 def test_the_expected_poisson_deviance_is_the_sum_over_counts(mean):
     data = {"X_test": np.zeros((2, 1)), "y_test": [0, 0], "mean_test": [mean, mean]}
+    data["family"] = "poisson"
     y = np.arange(2000)
     expected = 2 * stats.poisson.pmf(y, mean) @ (xlogy(y, y / (1.1 * mean)) - y + 1.1 * mean)
     found = metrics.deviance(Linear([0], np.log(1.1 * mean), np.exp), data)
