@@ -13,7 +13,12 @@ from sklearn.tree import DecisionTreeRegressor
 
 import estimators
 from studies import FailedRowsWarning, RefitWarning, Study, build_report, load, metrics, run
-from studies.models import linear_regression
+from studies.models import (
+    linear_regression,
+    logistic_regression,
+    poisson_regression,
+    survival_regression,
+)
 from studies.running import recording
 from studies.store.folder import Store
 from studies.tasks.kept_fits import NotKept, keep, restored
@@ -159,7 +164,15 @@ def test_kept_fits_have_a_bound(regression, tmp_path, monkeypatch):
     "name", [n for n in estimators.__all__ if hasattr(getattr(estimators, n), "fit")]
 )
 def test_each_of_our_estimators_is_restored_exactly(name):
-    data, make = linear_regression(0, n=40, p=50, s=3), getattr(estimators, name)
+    make = getattr(estimators, name)
+    data = linear_regression(0, n=40, p=50, s=3)
+    for word, model in (
+        ("Logistic", logistic_regression),
+        ("Poisson", poisson_regression),
+        ("Cox", survival_regression),
+    ):
+        if word in name:
+            data = model(0, n=60, p=4, signal=1)
     with warnings.catch_warnings(action="ignore"):
         fitted = make().fit(data.X, data.y)
     again = restored(make(), keep(fitted))
