@@ -1,19 +1,31 @@
 """Data models, metrics and bounds, beside NumPy, scikit-learn and SciPy used the plain way."""
 
+import copy
 import itertools
+import shutil
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from scipy import linalg, optimize, signal, stats
-from sklearn.linear_model import LinearRegression
-from sklearn.metrics import mean_squared_error, recall_score
+import statsmodels.api as sm
+from scipy import linalg, optimize, signal, special, stats
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import brier_score_loss, mean_squared_error, recall_score, roc_auc_score
 
 from estimators import LassoCV, compatibility_constant, plot_cv, plot_path
 from studies import metrics
-from studies.models import block_regression, linear_regression, oracle, real_regression
+from studies.models import (
+    OracleFit,
+    block_regression,
+    linear_regression,
+    logistic_regression,
+    oracle,
+    poisson_regression,
+    real_regression,
+    survival_regression,
+)
 
-from .harness import Measurement, timed
+from .harness import Measurement, run_r, timed
 
 
 def run(rng: np.random.Generator, quick: bool) -> Iterator[Measurement]:
@@ -23,6 +35,9 @@ def run(rng: np.random.Generator, quick: bool) -> Iterator[Measurement]:
         n, p = (int(size * rng.uniform(0.8, 1)) for size in (n, p))
         yield from _models(rng, n, p)
         yield from _metrics(rng, n, p)
+    yield from _outcomes(rng)
+    yield from _binary_metrics(rng)
+    yield from _concordance(rng, 5000 if quick else 200_000)
     yield from _compatibility(rng, quick)
     yield from _plots(rng, 200 if quick else 5000)
 
@@ -80,6 +95,69 @@ def _metrics(rng: np.random.Generator, n: int, p: int) -> Iterator[Measurement]:
     accuracy = f"differs by {np.abs(np.subtract(found, expected)).max():.0e}"
     work = "oracle, mse and tpr"
     yield Measurement(work, f"{n} × {p}", seconds, "scikit-learn", peer_seconds, accuracy)
+
+
+def _outcomes(rng: np.random.Generator) -> Iterator[Measurement]:
+    n, p = 300, 10
+    peer_seconds, _ = timed(lambda: rng.standard_normal((n + 1000, p)))
+    for model, targets, varied in (
+        (logistic_regression, {"auc": 0.85}, "prevalence"),
+        (poisson_regression, {"signal": 1}, "mean"),
+        (survival_regression, {"concordance": 0.75}, "censored"),
+    ):
+        draw = partial(model, rng, n, p, **targets)
+        draw(**{varied: 0.2})
+        seconds, _ = timed(partial(draw, **{varied: 0.2}))
+        first, _ = timed(lambda draw=draw, varied=varied: draw(**{varied: rng.uniform(0.1, 0.5)}))
+        accuracy = f"{first * 1000:.2f} ms at a new point"
+        peer = "NumPy, the features alone"
+        yield Measurement(model.__name__, f"{n} × {p}", seconds, peer, peer_seconds, accuracy)
+
+
+def _binary_metrics(rng: np.random.Generator) -> Iterator[Measurement]:
+    """The peer needs a large test set to come near the population's values."""
+    model = partial(logistic_regression, rng, 300, 10, prevalence=0.2, auc=0.85)
+    data = model()
+    large = model(n_test=100_000)
+    fit = LogisticRegression(C=np.inf).fit(data.X, data.y)
+    chosen = metrics.auc, metrics.brier, metrics.mape, metrics.calibration_slope
+
+    def ours() -> list[float | None]:
+        own = copy.copy(data)  # so that no repeat finds the prediction made
+        return [metric(fit, own) for metric in chosen]
+
+    def peer() -> list[float]:
+        risks = fit.predict_proba(large.X_test)[:, 1]
+        line = sm.Logit(large.y_test, sm.add_constant(special.logit(risks))).fit(disp=False)
+        return [
+            roc_auc_score(large.y_test, risks),
+            brier_score_loss(large.y_test, risks),
+            np.abs(risks - large.mean_test).mean(),
+            line.params[1],
+        ]
+
+    seconds, found = timed(ours)
+    peer_seconds, expected = timed(peer)
+    accuracy = f"differs by {np.abs(np.subtract(found, expected)).max():.0e}"
+    work = "auc, brier, mape and calibration_slope"
+    name = "scikit-learn and statsmodels on 100,000 rows"
+    yield Measurement(work, "10 features", seconds, name, peer_seconds, accuracy)
+
+
+def _concordance(rng: np.random.Generator, rows: int) -> Iterator[Measurement]:
+    drawn = survival_regression(rng, 2, 1, censored=0.4, concordance=0.75, n_test=rows)
+    data = {"X_test": drawn.X_test.round(2), "y_test": drawn.y_test.round(2)}  # with ties in both
+    seconds, found = timed(partial(metrics.concordance, OracleFit(np.ones(1), 0), data))
+    case = f"{rows:,} rows with ties"
+    if not shutil.which("Rscript"):
+        yield Measurement("concordance", case, seconds)
+        return
+    code = """library(survival)
+    seconds <- system.time(fit <- concordance(Surv(y[, 1], y[, 2]) ~ x, reverse = TRUE))[3]
+    result <- c(fit$concordance, seconds)"""
+    expected, peer_seconds = run_r(code, x=data["X_test"].ravel(), y=data["y_test"])
+    accuracy = f"differs by {abs(found - expected):.0e}"
+    yield Measurement("concordance", case, seconds, "R's survival", peer_seconds, accuracy)
 
 
 def _by_slsqp(X: np.ndarray, s: int) -> float:
