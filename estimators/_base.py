@@ -82,7 +82,6 @@ class Linear(BaseEstimator):
     def _keep(self, data: Data, fit: Solution) -> None:
         self.coef_, intercept = data.original_scale(fit.coef, fit.intercept)
         self.intercept_ = float(intercept)
-        self.optimality_ = float(fit.violation)
         self.converged_ = fit.converged
         self.n_iter_ = max(fit.sweeps, 1)
         if fit.separated:
@@ -93,7 +92,7 @@ class Linear(BaseEstimator):
             )
             warnings.warn(message, SeparationWarning, stacklevel=4)
         elif not fit.converged:
-            self._warn(f"(its optimality conditions are off by {self.optimality_:.1e})")
+            self._warn(f"within {self.n_iter_} steps")
 
     def _warn(self, where: str) -> None:
         message = f"{type(self).__name__} did not converge {where}. Raise max_iter or tol."
@@ -159,6 +158,7 @@ class Penalized(Linear):
         self._fitted_penalty = penalty
         fit = next(self._path(data, np.array([alpha])))
         self._keep(data, fit)
+        self.optimality_ = float(fit.violation)
         if self._family is not None:
             self.separated_ = fit.separated
 

@@ -99,11 +99,12 @@ class CrossValidated(Penalized):
         return _checks.numbers(self._shape, getattr(self, self._shape))
 
     def _uses(self, validation: tuple[Any, ...], groups: Any) -> bool:
-        wanted = isinstance(self.cv, str) and bool(_checks.choice("A cv in words", self.cv, "validation"))
-        if wanted and (validation[0] is None or validation[1] is None or groups is not None):
-            raise ValueError("cv='validation' needs fit(X, y, X_val=..., y_val=...), and no groups.")
-        if not wanted and any(part is not None for part in validation):
-            raise ValueError("To tune on a validation set, make the estimator with cv='validation'.")
+        if wanted := isinstance(self.cv, str):
+            _checks.choice("A cv in words", self.cv, "validation")
+            if validation[0] is None or validation[1] is None or groups is not None:
+                raise ValueError("cv='validation' needs fit(X, y, X_val=, y_val=), and no groups.")
+        elif any(part is not None for part in validation):
+            raise ValueError("To tune on a validation set, give the estimator cv='validation'.")
         return wanted
 
     def _search(

@@ -46,6 +46,8 @@ def _deviances(signs: Array, train: Array, test: Array, eta: Array, out: Array) 
 class Binomial(Loss):
     slopes = _slopes
     deviances = _deviances
+    leeway = 3.0
+    tightening = 0.8
 
     def tabulate(self, y: Array) -> Array:
         return 2 * y[:, None] - 1

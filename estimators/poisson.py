@@ -40,6 +40,8 @@ def _deviances(counts: Array, train: Array, test: Array, eta: Array, out: Array)
 class Poisson(Loss):
     slopes = _slopes
     deviances = _deviances
+    leeway = 3.0
+    tightening = 0.55
 
     @staticmethod
     def strata(y: Array) -> Array:

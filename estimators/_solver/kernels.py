@@ -14,9 +14,11 @@ from .lanes import (
     ON_LANES,
     absolute,
     any_above,
+    exp,
     get,
     has_wide_registers,
     if_above,
+    log,
     maximum,
     minimum,
     prefetch,
@@ -36,10 +38,15 @@ _LEEWAY = 10.0  # the most that a small held-out error may loosen the bound set 
 # Screening watches features within _NEAR of their threshold at every level, and checks the others
 # each time the penalty has fallen this far.
 _NEAR, _CHECK_ALL_AFTER = 0.72, 0.77
-# A loss's quadratic model keeps its weights until they are this far off, as a mean square.
-_STALE = 0.05
-_WEIGHT_FLOOR = 0.01  # of the mean weight
+# The same for a loss other than least squares.
+_STALE = 0.07  # how far the quadratic model's weights may drift, as a mean square
+_WEIGHT_FLOOR = 0.001  # of the mean weight
 _LONGEST_STEP = 1.5  # of a sweep, in the linear predictor
+_FEW_STRIDE, _MANY_STRIDE = 1.1, 1.5  # over-relaxation for a small and for a large working set
+_CURVING = 0.6  # how far a saturated path is linear in the penalty's logarithm, not in itself
+_OVERDUE = 1e4  # tolerances that a screened feature may be late by
+_MOST_SETTLING, _SETTLED = 200, 6.0  # sweeps on a whole Gram matrix; the tolerances they stop at
+_MODEL_SHARE = 3e-4  # of their squared step, for what the stale weights leave undone
 _ROUNDING = 1e-28
 _LOOK_AHEAD = 4096  # bytes
 Array = NDArray[Any]
@@ -55,7 +62,8 @@ class Design(NamedTuple):
 
 class Work(NamedTuple):
     block: Array  # a value for each slot of one block
-    gram: Array  # each slot's covariances with the slots of its block
+    gram: Array  # each slot's covariances with the slots of its block, or with all
+    sums: Array  # with all, each slot's gradient and its step
     visits: Array  # the order of the blocks in a sweep
 
 
@@ -92,7 +100,8 @@ class Curved(NamedTuple):
     deviances: Any
     table: Array
     centred: int  # 1 with an intercept, else 0
-    before: Array  # each slot's coefficient when the model was made
+    tightening: float
+    before: Array  # each feature's coefficient when the model was made
     weights: Array  # this and the rest are for each row and lane
     target: Array
     eta: Array
@@ -193,6 +202,17 @@ def _shrink(value: Any, features: Features, j: int, level: Any) -> Any:
 
 
 @_step
+def _update(gradient: Any, features: Features, j: int, level: Any, stride: float) -> tuple[Any, Any]:
+    """Move one coefficient `stride` times as far as is best; give its step, and that step's size."""
+    old, ridge = get(features.coef, j), level * get(features.ridge, j)
+    curvature = get(features.variance, j) * (1 / stride) + ridge
+    new = _shrink(gradient + (curvature - ridge) * old, features, j, level)
+    new *= 1 / curvature
+    put(features.coef, j, new)
+    return new - old, curvature * (new - old) * (new - old)
+
+
+@_step
 def _sweep(
     design: Design, size: int, rows: Rows, features: Features, level: Any, stride: float, work: Work
 ) -> Any:
@@ -209,16 +229,41 @@ def _sweep(
             j, gradient = order[slot], get(block, k)
             for earlier in range(k):
                 gradient -= get(work.gram, slot * BLOCK + earlier) * get(block, earlier)
-            old, ridge = get(features.coef, j), level * get(features.ridge, j)
-            curvature = get(features.variance, j) * (1 / stride) + ridge
-            new = _shrink(gradient + (curvature - ridge) * old, features, j, level)
-            new *= 1 / curvature
-            put(features.coef, j, new)
-            put(block, k, new - old)
-            gain = curvature * (new - old) * (new - old)
+            step, gain = _update(gradient, features, j, level, stride)
+            put(block, k, step)
             change, total = maximum(change, gain), total + gain
         _subtract(panels[b], order[b * BLOCK :], features.mean, block, rows.residual)
     return maximum(_LARGEST_SHARE * change, _TOTAL_SHARE * total)
+
+
+@_step
+def _settle(
+    design: Design, size: int, rows: Rows, features: Features, level: Any, enough: Any, work: Work
+) -> Any:
+    """As many sweeps as it takes, on the whole Gram matrix and so without a pass over the rows."""
+    panels, order = design
+    gradients, steps = work.sums[0], work.sums[1]
+    for b in range(_blocks(size)):
+        _correlate(panels[b], rows.train, rows.residual, gradients[b * BLOCK :], size - b * BLOCK)
+    for slot in range(len(steps)):
+        put(steps, slot, 0)
+    for sweep in range(_MOST_SETTLING):
+        stride, change = 1.0 + (_OVER_RELAXATION - 1) * (sweep > 2), zeros_like(steps)
+        for slot in range(size):
+            step, gain = _update(get(gradients, slot), features, order[slot], level, stride)
+            if any_above(gain, 0):
+                put(steps, slot, get(steps, slot) + step)
+                change, covariances = maximum(change, gain), work.gram[slot]
+                for other in range(size):
+                    put(gradients, other, get(gradients, other) - get(covariances, other) * step)
+        if not any_above(change, _SETTLED * enough):
+            break
+    moved = zeros_like(steps)
+    for slot in range(size):
+        moved += get(features.variance, order[slot]) * get(steps, slot) * get(steps, slot)
+    for b in range(_blocks(size)):
+        _subtract(panels[b], order[b * BLOCK :], features.mean, steps[b * BLOCK :], rows.residual)
+    return maximum(change / _SETTLED, _MODEL_SHARE * moved)
 
 
 @_step
@@ -281,9 +326,15 @@ def _describe(
         mean = get(features.mean, j)
         for i in range(len(panel)):
             put(rows.scratch, i, panel[i, k] - mean)
-        _correlate(panel, rows.train, rows.scratch, work.gram[slot], k + 1)
+        # The first slot that this one's row of the Gram matrix covers.
+        first, row = 0 if len(work.sums[0]) else slot - k, work.gram[slot]
+        for start in range(first, slot + 1, BLOCK):
+            other, out = design.panels[start // BLOCK], row[start - first :]
+            _correlate(other, rows.train, rows.scratch, out, slot + 1 - start)
         if curved is not None:
-            put(features.variance, j, maximum(get(work.gram[slot], k), _ROUNDING))
+            put(features.variance, j, maximum(get(row, slot - first), _ROUNDING))
+            for earlier in range(slot if len(work.sums[0]) else 0):
+                put(work.gram[earlier], slot, get(row, earlier))
 
 
 @_step
@@ -302,11 +353,11 @@ def _follow(
         back = maximum(1 - limit / longest, 0)
         for i in range(len(rows.residual)):
             put(curved.eta, i, get(curved.eta, i) - back * get(rows.residual, i))
-        for slot in range(size):
-            coef = get(features.coef, design.order[slot])
-            put(features.coef, design.order[slot], coef - back * (coef - get(curved.before, slot)))
-    for slot in range(size):
-        put(curved.before, slot, get(features.coef, design.order[slot]))
+        for j in design.order[:size]:
+            coef = get(features.coef, j)
+            put(features.coef, j, coef - back * (coef - get(curved.before, j)))
+    for j in design.order[:size]:
+        put(curved.before, j, get(features.coef, j))
 
 
 @_step
@@ -388,6 +439,22 @@ def _admit(
     return grown, watched, missed, unseen
 
 
+@_step
+def _enough(held_out: Any, fitted: Any, null: Any, fill: float, curved: Curved | None) -> Any:
+    """The change at which a level is solved, for a tolerance of one. `fill` is features by rows."""
+    # The held-out error is what must be resolved, however small it is.
+    error = maximum(minimum(held_out, null), fitted)
+    # A fit far closer than its predictions is near saturation, where sweeps gain less; and a
+    # small working set is cheap to settle well.
+    if curved is None:
+        saturated = maximum(_SATURATION * sqrt(error * fitted), _SATURATION_FLOOR * error)
+        leeway = minimum(maximum(sqrt(null / (4 * error + _ROUNDING)), 1), _LEEWAY)
+        return minimum(error, saturated) * leeway * min(0.1 + 2 * fill, 1.0)
+    else:
+        closeness = log(maximum(fitted / (error + _ROUNDING), 1e-3))
+        return error * exp(curved.tightening * closeness) * (0.1 + fill)
+
+
 @kernel(**ON_LANES)
 def descend(
     design: Design,
@@ -414,30 +481,30 @@ def descend(
     null_error = fitted
     for t in range(len(levels)):
         level, reach = get(levels, t), zeros_like(levels)
+        fill, relaxed = min(size / len(rows.train), 1.0), _OVER_RELAXATION
         if t >= 2:
             before = get(levels, t - 1)
             reach = minimum((before - level) / (get(levels, t - 2) - before), 1)
+        if curved is not None:
+            reach += (1 - reach) * (_CURVING * fill if t >= 2 else 0.0)
+            relaxed = _FEW_STRIDE + (_MANY_STRIDE - _FEW_STRIDE) * min(2 * fill, 1.0)
         _extrapolate(design, size, rows, features, reach, work.block)
         if curved is None:
             held_out, fitted = _errors(rows, curved, work.block)
-        # The held-out error is what must be resolved, however small it is.
-        error = maximum(minimum(held_out, null_error), fitted)
-        # A fit far closer than its predictions is near saturation, where sweeps gain less.
-        saturated = maximum(_SATURATION * sqrt(error * fitted), _SATURATION_FLOOR * error)
-        enough = tolerances[t] * minimum(error, saturated)
-        enough *= minimum(maximum(sqrt(null_error / (4 * error + _ROUNDING)), 1), _LEEWAY)
-        # A small working set is cheap to settle well.
-        enough = enough * min(0.1 + 2 * size / len(rows.train), 1.0) + _ROUNDING
+        enough = tolerances[t] * _enough(held_out, fitted, null_error, fill, curved) + _ROUNDING
         entry = get(levels, min(t + 1, len(levels) - 1))
         for sweep in range(max_sweeps):
             if sweep >= _ORDERED_SWEEPS:
                 seed = _shuffle(work.visits[: _blocks(size)], seed)
-            stride = _OVER_RELAXATION if sweep else 1.0
+            stride = relaxed if sweep else 1.0
             change = zeros_like(levels)
             if curved is not None:
                 _follow(design, size, rows, features, curved, _LONGEST_STEP if sweep else 1e30)
                 change = _model(design, size, rows, features, curved, work, sweep)
-            change = maximum(change, _sweep(design, size, rows, features, level, stride, work))
+                if len(work.sums[0]):
+                    change += _settle(design, size, rows, features, level, enough, work)
+            if not len(work.sums[0]):
+                change += _sweep(design, size, rows, features, level, stride, work)
             if any_above(change, enough):
                 continue
             everything = any_above(due, entry)
@@ -446,7 +513,7 @@ def descend(
             thresholds = level, entry, near
             size, watched, missed, unseen = _admit(design, ends, rows, features, thresholds, work)
             _describe(design, range(ends[0], size), rows, features, curved, work)
-            if unchecked and any_above(unseen, enough):
+            if unchecked and any_above(unseen, enough * (1 if curved is None else _OVERDUE)):
                 return False, False
             if not any_above(missed, enough):
                 due = level * _CHECK_ALL_AFTER if everything else due

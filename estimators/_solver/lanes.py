@@ -173,7 +173,7 @@ def _polynomial(builder: Any, x: Any, *highest_first: Any) -> Any:
 
 
 def _exp(builder: Any, x: Any) -> Any:
-    """In single precision, 2ᵏ times a series in x − k ln 2; the library would take each lane alone."""
+    """In single precision, 2ᵏ times a series in x − k ln 2, since libm takes each lane alone."""
     top, bottom = (x.type(sign * _LARGEST_EXPONENT[_bits(x)]) for sign in (1, -1))
     x = _choose(builder, x, top, top, x)
     x = _choose(builder, bottom, x, bottom, x)
@@ -183,13 +183,15 @@ def _exp(builder: Any, x: Any) -> Any:
     rounder = 1.5 * 2**23 + 127  # leaves k, with the exponent's bias, in the lowest bits
     rounded = _polynomial(builder, x, 1 / math.log(2), rounder)
     rest = _polynomial(builder, builder.fsub(rounded, x.type(rounder)), -math.log(2), x)
-    series = _polynomial(builder, rest, *(1 / math.factorial(k) for k in range(6, -1, -1)))
+    # Pairs of terms are independent, which shortens the chain that each row waits for.
+    pairs = (_polynomial(builder, rest, *(1 / math.factorial(j) for j in (k + 1, k))) for k in (4, 2, 0))
+    series = _polynomial(builder, builder.fmul(rest, rest), 1 / 720, *pairs)
     power = builder.shl(builder.bitcast(rounded, whole), whole(23))
     return builder.fmul(series, builder.bitcast(power, x.type))
 
 
 def _log(builder: Any, x: Any) -> Any:
-    """In single precision, k ln 2 plus a series in (m − 1)/(m + 1), where x = 2ᵏm and m is near 1."""
+    """In single precision, k ln 2 plus a series in (m − 1)/(m + 1), for x = 2ᵏm with m near 1."""
     if _bits(x) == 64:
         return _library(builder, "log", x)
     whole = ir.VectorType(cgutils.int32_t, x.type.count)

@@ -27,6 +27,10 @@ class Loss:
     slopes: ClassVar[Any]
     deviances: ClassVar[Any]
     has_intercept: ClassVar[bool] = True
+    # The folds stop at tol · leeway · (training deviance / held-out deviance) ** tightening. Both
+    # are set for CV curves as accurate as glmnet's, and change no solution that is converged to.
+    leeway: ClassVar[float]
+    tightening: ClassVar[float]
 
     def __init__(self, y: Array, offset: Array | None) -> None:
         self.y = y

@@ -33,6 +33,7 @@ _SATURATED = 0.05  # training error over held-out error
 _CLOSE_CALL = 1.005
 _SECOND_LOOK = 15
 _WIDE = 2  # features for each row, from which many are far from entering
+_FEW_FEATURES, _ROWS_FOR_EACH = 96, 3  # within which a loss keeps the whole Gram matrix
 _NEAR_RIDGE = 0.05  # so much ridge keeps even a saturated fit well conditioned
 _MOST_RIDGE_VALUES = 50_000_000  # penalties times rows, each held twice in every lane
 Deal = Callable[[], tuple[Rows, Features]]
@@ -56,8 +57,7 @@ def held_out_errors(
     sweeps = any(penalty.l1_ratio > 0 or penalty.positive for penalty in penalties)
     if sweeps and data.loss is None and is_collinear(data, folds):
         return solved_errors(data, folds, moments, penalties, grids, max_sweeps)
-    # Small data is cheap to solve well, and has few held-out rows to average errors away.
-    tolerances = np.full(grids.shape[1], tol * np.clip(data.features.size / _SMALL, 0.1, 1))
+    tolerances = np.full(grids.shape[1], tol * _leeway(data))
     # A long step starts far from its solution, where small changes promise less.
     tolerances[np.append(True, grids[0, 1:] < _USUAL_STEP * grids[0, :-1])] /= 10
     faint = (moments.variance > 0) & (moments.variance < _SINGLE_VARIANCE)
@@ -88,6 +88,18 @@ def held_out_errors(
     return errors, converged
 
 
+def _leeway(data: Data) -> float:
+    # Small data is cheap to solve well, and has few held-out rows to average errors away.
+    if data.loss is None:
+        return min(max(data.features.size / _SMALL, 0.1), 1)
+    return data.loss.leeway / (4 if _has_few_features(data) else 1)
+
+
+def _has_few_features(data: Data) -> bool:
+    p, n = data.features.shape
+    return data.loss is not None and p <= min(_FEW_FEATURES, n / _ROWS_FOR_EACH)
+
+
 class _Batch:
     """The features in panels of one precision, and the problems that run on them."""
 
@@ -100,8 +112,10 @@ class _Batch:
         by_column[:whole] = data.features[: p - rest].reshape(whole, BLOCK, n)
         by_column[whole:, :rest] = data.features[p - rest :]
         self.design = Design(panels, np.arange(len(panels) * BLOCK))
-        gram = self._zeros(len(panels) * BLOCK, BLOCK)
-        self.work = Work(self._zeros(BLOCK), gram, np.arange(len(panels)))
+        slots = len(panels) * BLOCK
+        few = _has_few_features(data)
+        gram, sums = self._zeros(slots, slots if few else BLOCK), self._zeros(2, slots * few)
+        self.work = Work(self._zeros(BLOCK), gram, sums, np.arange(len(panels)))
 
     def run(
         self, penalties: Sequence[Penalty], grids: Array, tolerances: Array, max_sweeps: int
@@ -169,6 +183,7 @@ class _Batch:
             *on_lanes(type(loss), self.dtype),
             loss.table.astype(self.dtype),
             int(self.data.fit_intercept),
+            loss.tightening,
             self._zeros(len(self.design.order)),
             *self._zeros(4, len(rows.train)),
         )

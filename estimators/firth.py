@@ -1,0 +1,64 @@
+"""Firth's logistic regression, by the `firthmodels` package."""
+
+import warnings
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
+
+from ._solver.least_squares import Solution
+from .logistic import Binary
+
+
+class FirthLogistic(Binary):
+    """Logistic regression with Firth's (1993) correction of bias, finite under separation too.
+
+    It maximises the log-likelihood plus half the log determinant of the Fisher information.
+    Weights count as frequencies, so their scale matters. A constant feature gets a coefficient
+    of zero, and the others must be linearly independent.
+
+    >>> model = FirthLogistic().fit([[0], [0], [1], [1]], ["no", "no", "yes", "yes"])
+    >>> model.predict_proba([[1]]).round(3)  # half a case is added to each cell
+    array([[0.167, 0.833]])
+    """
+
+    def fit(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        offset: ArrayLike | None = None,
+    ) -> Self:
+        """`sample_weight` says how often each row counts, and `offset` is added to its log odds."""
+        from firthmodels import FirthLogisticRegression
+
+        sample = self._sample(X, y, sample_weight, offset)
+        data = self._data(sample)
+        varies = data.features.any(axis=1)
+        columns = np.vstack(
+            [data.features[varies], np.ones((int(self.fit_intercept), len(data.rows)))]
+        )
+        solver = FirthLogisticRegression(
+            backend="numpy",  # the other compiles for ten seconds, with no lock between workers
+            fit_intercept=False,
+            max_iter=self.max_iter,
+            gtol=self.tol,
+            xtol=self.tol,
+        )
+        given = (
+            each if each is None else each[data.rows] for each in (sample.weights, sample.offset)
+        )
+        try:
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                solver.fit(columns.T, sample.y[data.rows], *given)
+        except np.linalg.LinAlgError:
+            raise ValueError(
+                f"The {varies.sum()} features are linearly dependent in these {len(data.rows)} "
+                "rows, so Firth's estimate is not defined. Drop some, or use LogisticNet."
+            ) from None
+        coef = np.zeros(len(varies))
+        coef[varies] = solver.coef_[: varies.sum()]
+        intercept = solver.coef_[-1] * self.fit_intercept
+        self._keep(data, Solution(coef, np.nan, solver.n_iter_, solver.converged_, intercept))
+        return self
