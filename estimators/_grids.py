@@ -17,10 +17,12 @@ USUAL_SIZE = 100
 _RIDGE_TOP, _RIDGE_EPS = 1e4, 1e-8
 # Errors this close are a tie: single precision can't tell them apart.
 _TIE = 1e-6
-_STILL_FALLING = 1e-3  # the share that the error lost while the penalty last halved
+_STILL_FALLING = 3e-3  # the share that the error lost while the penalty last halved
 _MOST_DECADES = 4  # that a grid may go on by
-# From the shapes to solve and their grids, the errors by shape, penalty and fold.
-Errors = Callable[[Array, Array], Array]
+_NO_ERROR = 1e-6  # of the first penalty's
+_TIGHTER = 5  # is the tolerance there, where fits nearly interpolate
+# From the shapes to solve, their grids and a tolerance, the errors by shape, penalty and fold.
+Errors = Callable[[Array, Array, float], Array]
 
 
 def grids_for(data: Data, penalties: Sequence[Penalty], alphas: Any, eps: Any) -> Array:
@@ -51,27 +53,27 @@ def _span(data: Data, weights: Weights, null: NullModel) -> tuple[float, float]:
     return null.top(weights) or data.scale[-1], 0.01 if n < p else 1e-4
 
 
-def follow_down(grids: Array, sizes: Array, errors_of: Errors) -> tuple[Array, Array]:
+def follow_down(grids: Array, sizes: Array, tol: float, errors_of: Errors) -> tuple[Array, Array]:
     """The grids and their errors, lengthened while the least error is at the end and falling.
 
     A shape whose own error has stopped falling repeats its last penalty.
     """
     going = np.arange(len(grids))
-    errors = errors_of(going, grids)
+    errors = errors_of(going, grids, tol)
     for _ in range(_MOST_DECADES):
         means = errors @ (sizes / sizes.sum())
         ratios = grids[going, 1] / grids[going, 0]
         halved = means[going, -1 - np.ceil(np.log(0.5) / np.log(ratios)).astype(int)]
         last = means[going, -1]
         falling = (last <= means[going].min(axis=1)) & (last < (1 - _STILL_FALLING) * halved)
-        if not np.any(last[falling] <= means.min()):
+        if not np.any(last[falling] <= means.min()) or means.min() < _NO_ERROR * means[0, 0]:
             break
         going, ratios = going[falling], ratios[falling]
         more = math.ceil(math.log(0.1) / math.log(ratios.min()))
         grids = np.pad(grids, [(0, 0), (0, more)], mode="edge")
         grids[going, -more:] *= ratios[:, None] ** np.arange(1, more + 1)
         errors = np.pad(errors, [(0, 0), (0, more), (0, 0)], mode="edge")
-        errors[going] = errors_of(going, grids[going])
+        errors[going] = errors_of(going, grids[going], tol / _TIGHTER)
     return grids, errors
 
 

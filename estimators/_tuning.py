@@ -121,22 +121,22 @@ class CrossValidated(Penalized):
             sizes = data.loss.sizes(folds.test)
         converged = []
 
-        def errors_of(chosen: Array, grids: Array) -> Array:
-            errors, settled = self._held_out_errors(data, folds, shapes[chosen], grids)
+        def errors_of(chosen: Array, grids: Array, tol: float) -> Array:
+            errors, settled = self._held_out_errors(data, folds, shapes[chosen], grids, tol)
             converged.append(settled)
             return errors * (data.scale[-1] ** 2 * weight / sizes)
 
         if self._grid_is_open:
-            grids, errors = follow_down(grids, sizes, errors_of)
+            grids, errors = follow_down(grids, sizes, self.tol, errors_of)
         else:
-            errors = errors_of(np.arange(len(shapes)), grids)
+            errors = errors_of(np.arange(len(shapes)), grids, self.tol)
         return grids, errors, sizes, all(converged)
 
     def _held_out_errors(
-        self, data: Data, folds: Folds, shapes: Array, grids: Array
+        self, data: Data, folds: Folds, shapes: Array, grids: Array, tol: float
     ) -> tuple[Array, bool]:
         penalties = self._penalties(data, shapes, folds)
-        return held_out_errors(data, folds, penalties, grids, self.tol, self.max_iter)
+        return held_out_errors(data, folds, penalties, grids, tol, self.max_iter)
 
     @property
     def _grid_is_open(self) -> bool:

@@ -58,15 +58,20 @@ class _Adaptive(Gaussian):
         columns -= moments.mean[0, used, None]
         columns /= spread[:, None]
         columns *= np.sqrt(weights / weights.mean())
-        leverage = weights / weights.sum() * data.fit_intercept
-        fit = _least_squares if self.initial == "ols" else _calibrated_ridge
+        if self.initial == "ols":
+            coef = _least_squares(columns[:-1].T, columns[-1], data.fit_intercept)
+        else:
+            given = data.sample.weights[data.rows[rows]]
+            copies = given if np.all(given % 1 == 0) else np.ones(len(rows))
+            intercept = weights / weights.sum() * data.fit_intercept
+            coef = _calibrated_ridge(columns[:-1].T, columns[-1], intercept, copies)
         size = moments.unit[0, used] / spread
-        start[kept] = fit(columns[:-1].T, columns[-1], leverage) * size[:-1] / size[-1]
+        start[kept] = coef * size[:-1] / size[-1]
         return start
 
 
-def _least_squares(X: Array, y: Array, intercept_leverage: Array) -> Array:
-    if len(X) - intercept_leverage.any() <= X.shape[1]:
+def _least_squares(X: Array, y: Array, centred: bool) -> Array:
+    if len(X) - centred <= X.shape[1]:
         raise ValueError(
             f"initial='ols' needs more training rows than coefficients, but there are {len(X)} "
             f"rows and {X.shape[1]} features. Use initial='ridge'."
@@ -74,11 +79,12 @@ def _least_squares(X: Array, y: Array, intercept_leverage: Array) -> Array:
     return np.linalg.lstsq(X, y)[0]
 
 
-def _calibrated_ridge(X: Array, y: Array, intercept_leverage: Array) -> Array:
+def _calibrated_ridge(X: Array, y: Array, intercept_leverage: Array, copies: Array) -> Array:
     """Ridge at the penalty with the least leave-one-out error, with its shrinkage undone.
 
     Noise can make that penalty differ a thousandfold between folds. Stretching the fit to its
-    least-squares length keeps one α comparable across them.
+    least-squares length keeps one α comparable across them. Whole weights stand for
+    `copies` of a row, of which one is left out.
     """
     n, p = X.shape
     values, vectors = np.linalg.eigh(X.T @ X if p < n else X @ X.T)
@@ -87,7 +93,7 @@ def _calibrated_ridge(X: Array, y: Array, intercept_leverage: Array) -> Array:
     left = X @ vectors / np.sqrt(values) if p < n else vectors
     projection = y @ left
     kept = values[:, None] / (values[:, None] + n * _RIDGE_GRID)
-    leverage = left**2 @ kept + intercept_leverage[:, None]
+    leverage = (left**2 @ kept + intercept_leverage[:, None]) / copies[:, None]
     errors = np.sum(((y[:, None] - left * projection @ kept) / (1 - leverage)) ** 2, axis=0)
     fitted = kept[:, errors.argmin()] * projection
     stretch = fitted @ projection / (fitted @ fitted) if fitted.any() else 0.0

@@ -2,11 +2,16 @@
 
 import numpy as np
 
+from .cox import CoxNetCV
 from .elastic_net import ElasticNetCV, Lasso
+from .logistic import LogisticNetCV
+from .poisson import PoissonNetCV
 
 
 def warm_up() -> None:
-    """Compile every kernel, or load it from the cache; call this before starting workers.
+    """Compile the kernels, or load them from the cache; call this before starting workers.
+
+    The folds of other outcomes rarely need double precision, which is left to its first use.
 
     >>> warm_up()
     """
@@ -17,3 +22,6 @@ def warm_up() -> None:
     collinear = X[:, [0, 0]] + 1e-4 * X[:, :2]
     ElasticNetCV(l1_ratio=1, alphas=2, cv=2, random_state=0).fit(collinear, X[:, 0])
     Lasso(alpha=0.01).fit(X, X[:, 1])
+    y = np.arange(12) % 2
+    for net, outcome in ((LogisticNetCV, y), (PoissonNetCV, y), (CoxNetCV, np.c_[X[:, 0], y])):
+        net(l1_ratio=0.5, alphas=[0.01], cv=2, random_state=0).fit(X, outcome)

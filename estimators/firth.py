@@ -39,6 +39,11 @@ class FirthLogistic(Binary):
         columns = np.vstack(
             [data.features[varies], np.ones((int(self.fit_intercept), len(data.rows)))]
         )
+        if not 0 < len(columns) <= len(data.rows):
+            raise ValueError(
+                "Firth's estimate needs at least one coefficient and a row for each, but there are "
+                f"{len(columns)} and {len(data.rows)} rows. Drop some features, or use LogisticNet."
+            )
         solver = FirthLogisticRegression(
             backend="numpy",  # the other compiles for ten seconds, with no lock between workers
             fit_intercept=False,
@@ -57,8 +62,10 @@ class FirthLogistic(Binary):
                 f"The {varies.sum()} features are linearly dependent in these {len(data.rows)} "
                 "rows, so Firth's estimate is not defined. Drop some, or use LogisticNet."
             ) from None
-        coef = np.zeros(len(varies))
+        coef = np.zeros(len(data.features))
         coef[varies] = solver.coef_[: varies.sum()]
         intercept = solver.coef_[-1] * self.fit_intercept
-        self._keep(data, Solution(coef, np.nan, solver.n_iter_, solver.converged_, intercept))
+        # It also stops where no step, however short, gains more than rounding error.
+        converged = solver.n_iter_ < self.max_iter
+        self._keep(data, Solution(coef, np.nan, solver.n_iter_, converged, intercept))
         return self

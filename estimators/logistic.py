@@ -58,7 +58,7 @@ class Binomial(Loss):
 
     def first_intercept(self, weights: Array) -> float:
         odds = (weights @ self.y) / (weights @ (1 - self.y))
-        return math.log(odds) - weights @ self.offset
+        return math.log(odds) - float(weights @ self.offset)
 
 
 class Binary(ClassifierMixin, Linear):

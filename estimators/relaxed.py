@@ -50,13 +50,13 @@ class RelaxedLassoCV(Gaussian, CrossValidated):
             yield fit._replace(coef=refit + self.gamma_ * (fit.coef - refit))
 
     def _held_out_errors(
-        self, data: Data, folds: Folds, shapes: Array, grids: Array
+        self, data: Data, folds: Folds, shapes: Array, grids: Array, tol: float
     ) -> tuple[Array, bool]:
         # The support must be exact, since one feature more or less changes the whole refit.
         (penalty,) = self._penalties(data, shapes[:1])
         errors, converged = np.empty((*grids.shape, len(folds.test))), True
         for fold, part in enumerate(training_sets(data, folds)):
-            path = solve_path(part, penalty.weights(part), grids[0], self.tol, self.max_iter)
+            path = solve_path(part, penalty.weights(part), grids[0], tol, self.max_iter)
             fits, refits = zip(*_with_refits(part, path), strict=True)
             converged = converged and all(fit.converged for fit in fits)
             rows = np.flatnonzero(folds.test[fold])

@@ -20,9 +20,16 @@ MIXED_SIGNS = (-0.03, 0, 0, -0.03, -0.03, 0.03, 0.03, 0, 0, 0.03)
 POSITIVE = (0.03, 0, 0, 0.03, 0, 0.05, 0.05, 0, 0, 0.08)
 CORRELATIONS = {"ar1": 0.5, "equal": 0.8}
 
-TUNED = AsymmetricLassoCV(tau=[step / 20 for step in range(1, 20)], cv=5)
-FIXED = {f"τ = {tau}": AsymmetricLassoCV(tau=tau, cv=5) for tau in (0.05, 0.25, 0.5, 0.75, 0.95)}
-RIVALS = {"lasso": LassoCV(cv=5), "non-negative": NonNegativeLassoCV(cv=5), "asymmetric": TUNED}
+TUNING: dict[str, Any] = {"cv": 5, "alphas": 100}  # glmnet's grid, as in the paper
+TUNED = AsymmetricLassoCV(tau=[step / 20 for step in range(1, 20)], **TUNING)
+FIXED = {
+    f"τ = {tau}": AsymmetricLassoCV(tau=tau, **TUNING) for tau in (0.05, 0.25, 0.5, 0.75, 0.95)
+}
+RIVALS = {
+    "lasso": LassoCV(**TUNING),
+    "non-negative": NonNegativeLassoCV(**TUNING),
+    "asymmetric": TUNED,
+}
 
 model = partial(linear_regression, n=400, intercept=0.1)
 

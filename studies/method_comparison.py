@@ -27,7 +27,12 @@ MOST_DATASETS = 10_000_000
 
 
 def comparison(design: pd.DataFrame, *, replicates: int = 1, seed: int = 1) -> Study:
-    methods = {"ridge": RidgeCV(), "lasso": LassoCV(), "elastic net": ElasticNetCV()}
+    # glmnet's grid, as in the paper.
+    methods = {
+        "ridge": RidgeCV(alphas=100),
+        "lasso": LassoCV(alphas=100),
+        "elastic net": ElasticNetCV(alphas=100),
+    }
     return Study(design, block_regression, methods, {"mse": mse}, replicates, seed)
 
 

@@ -55,10 +55,10 @@ def declare(replicates: int, seed: int) -> dict[str, Study]:
         design=full_factorial({"n": [30, 60, 120, 480], "rho": [0.0, 0.5, 0.9]}),
         simulate=grouped,
         methods={
-            "ridge": RidgeCV(),
-            "lasso": LassoCV(),
-            "adaptive lasso": AdaptiveLassoCV(),
-            "elastic net": ElasticNetCV(l1_ratio=0.5),
+            "ridge": RidgeCV(alphas=100),
+            "lasso": LassoCV(alphas=100),
+            "adaptive lasso": AdaptiveLassoCV(alphas=100),
+            "elastic net": ElasticNetCV(l1_ratio=0.5, alphas=100),
         },
         metrics={
             "mse": metrics.mse,

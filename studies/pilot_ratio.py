@@ -64,7 +64,12 @@ def main(options: argparse.Namespace) -> None:
     for number in sorted(set(options.pilot)):
         pilot = ratio_pilot(
             block_regression,
-            {"ridge": RidgeCV(), "lasso": LassoCV(), "elastic net": ElasticNetCV()},
+            # glmnet's grid, as in the paper.
+            {
+                "ridge": RidgeCV(alphas=100),
+                "lasso": LassoCV(alphas=100),
+                "elastic net": ElasticNetCV(alphas=100),
+            },
             {"mse": mse},
             **declare(number, options.replicates, options.seed),
             folder=options.out / f"pilot{number}",

@@ -66,7 +66,7 @@ class Data:
     @classmethod
     def of(cls, sample: Sample) -> "Data":
         X, family = sample.X, sample.family
-        order = family and family.order(sample.y)
+        order = family.order(sample.y) if family else None
         rows = np.arange(len(X)) if order is None else order
         rows = rows[sample.weights[rows] > 0]
         as_given = order is None and len(rows) == len(X)

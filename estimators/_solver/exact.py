@@ -14,6 +14,7 @@ from .spectral import Ridgeless
 _RESOLUTION = 1e-13  # of a float64 gradient on the standardised scale
 _LAST_RESOLVED = 1e-8  # the smallest L1 weight beside which that is small
 _NEXT_TO_NO_RIDGE = 1e-6
+_NEXT_TO_NULL = 1e4  # a ridge weight that leaves hardly any fit
 Problem = LeastSquares | Likelihood
 
 
@@ -27,7 +28,8 @@ class NullModel(NamedTuple):
         """The smallest α at which that fit is optimal."""
         threshold = np.where(self.gradient > 0, weights.upper, weights.lower)
         enters = (threshold > 0) & (np.abs(self.gradient) > _RESOLUTION * self.curvature)
-        return float(np.max(np.abs(self.gradient[enters]) / threshold[enters], initial=0.0))
+        ratios = np.abs(self.gradient[enters]) / np.maximum(threshold[enters], 1e-300)
+        return float(ratios.max(initial=0.0))
 
 
 def null_model(data: Data, weights: Weights) -> NullModel:
@@ -54,6 +56,7 @@ def solve_path(
         level = _fit_free_features(problem, weights).top(weights)
     sizes = (weights.upper + weights.ridge)[~weights.barred] / problem.curvature
     typical = float(np.min(sizes[sizes > 0], initial=np.inf))
+    level = min(level, _NEXT_TO_NULL / typical)
     ridgeless = None
     for alpha in alphas:
         faint = is_ridge and (alpha == 0 or alpha * typical < _NEXT_TO_NO_RIDGE)

@@ -202,8 +202,10 @@ def _shrink(value: Any, features: Features, j: int, level: Any) -> Any:
 
 
 @_step
-def _update(gradient: Any, features: Features, j: int, level: Any, stride: float) -> tuple[Any, Any]:
-    """Move one coefficient `stride` times as far as is best; give its step, and that step's size."""
+def _update(
+    gradient: Any, features: Features, j: int, level: Any, stride: float
+) -> tuple[Any, Any]:
+    """Move one coefficient `stride` times as far as is best; give the step and its size."""
     old, ridge = get(features.coef, j), level * get(features.ridge, j)
     curvature = get(features.variance, j) * (1 / stride) + ridge
     new = _shrink(gradient + (curvature - ridge) * old, features, j, level)

@@ -184,7 +184,9 @@ def _exp(builder: Any, x: Any) -> Any:
     rounded = _polynomial(builder, x, 1 / math.log(2), rounder)
     rest = _polynomial(builder, builder.fsub(rounded, x.type(rounder)), -math.log(2), x)
     # Pairs of terms are independent, which shortens the chain that each row waits for.
-    pairs = (_polynomial(builder, rest, *(1 / math.factorial(j) for j in (k + 1, k))) for k in (4, 2, 0))
+    pairs = (
+        _polynomial(builder, rest, *(1 / math.factorial(j) for j in (k + 1, k))) for k in (4, 2, 0)
+    )
     series = _polynomial(builder, builder.fmul(rest, rest), 1 / 720, *pairs)
     power = builder.shl(builder.bitcast(rounded, whole), whole(23))
     return builder.fmul(series, builder.bitcast(power, x.type))

@@ -20,6 +20,7 @@ class Likelihood:
         self.features = data.features
         self.coef = np.zeros(len(data.features))
         self._loss = loss
+        self._gradient: Array | None = None
         self._shares = data.weights / len(data.weights)
         self._moves = data.fit_intercept and loss.has_intercept
         self._intercept = loss.first_intercept(self._shares) if self._moves else 0.0
@@ -56,7 +57,7 @@ class Likelihood:
     def _go_to(self, eta: Array) -> None:
         self._eta = eta
         self._slopes, self._curvatures = self._loss.derivatives(self._shares, eta)
-        self._gradient: Array | None = None
+        self._gradient = None
 
     def _step(
         self,

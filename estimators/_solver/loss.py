@@ -87,7 +87,7 @@ class Loss:
 
 
 @functools.cache
-def on_lanes(family: type[Loss], dtype: type) -> tuple[Any, Any]:
+def on_lanes(family: Any, dtype: type) -> tuple[Any, Any]:
     """A family's two kernels by address, so that one compiled solver serves every family."""
     signature = (types.Array(getattr(types, dtype.__name__), 2, "C"),) * 5
     for each in (family.slopes, family.deviances):

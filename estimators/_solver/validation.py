@@ -57,9 +57,7 @@ def held_out_errors(
     sweeps = any(penalty.l1_ratio > 0 or penalty.positive for penalty in penalties)
     if sweeps and data.loss is None and is_collinear(data, folds):
         return solved_errors(data, folds, moments, penalties, grids, max_sweeps)
-    tolerances = np.full(grids.shape[1], tol * _leeway(data))
-    # A long step starts far from its solution, where small changes promise less.
-    tolerances[np.append(True, grids[0, 1:] < _USUAL_STEP * grids[0, :-1])] /= 10
+    tolerances = tol * _leeway(data, grids[0])
     faint = (moments.variance > 0) & (moments.variance < _SINGLE_VARIANCE)
     fall = np.min(grids[:, -1] / grids[:, 0])
     single = tol >= _SINGLE_TOLERANCE and fall > _SINGLE_FALL and not faint.any()
@@ -88,11 +86,17 @@ def held_out_errors(
     return errors, converged
 
 
-def _leeway(data: Data) -> float:
-    # Small data is cheap to solve well, and has few held-out rows to average errors away.
+def _leeway(data: Data, grid: Array) -> Array:
+    """The tolerance at each penalty, over `tol`."""
+    # A long step starts far from its solution, where small changes promise less. Small data is
+    # cheap to solve well, and has few held-out rows to average errors away.
+    p, n = data.features.shape
+    ratios = np.append(1e-9, grid[1:] / grid[:-1])
     if data.loss is None:
-        return min(max(data.features.size / _SMALL, 0.1), 1)
-    return data.loss.leeway / (4 if _has_few_features(data) else 1)
+        return min(max(p * n / _SMALL, 0.1), 1) / np.where(ratios < _USUAL_STEP, 10, 1)
+    steps = np.clip(np.log(ratios) / np.log(0.954 if n < p else 0.91), 1, 3)  # in usual steps
+    share, small = (0.25, _SMALL / 40) if _has_few_features(data) else (1, _SMALL / 8)
+    return data.loss.leeway * share * min(max(p * n / small, 0.1), 1) / steps**4
 
 
 def _has_few_features(data: Data) -> bool:
@@ -179,8 +183,9 @@ class _Batch:
         """A loss's own state, at the null model."""
         if (loss := self.data.loss) is None:
             return None
+        family: Any = type(loss)
         curved = Curved(
-            *on_lanes(type(loss), self.dtype),
+            *on_lanes(family, self.dtype),
             loss.table.astype(self.dtype),
             int(self.data.fit_intercept),
             loss.tightening,

@@ -141,4 +141,6 @@ def settings_of(value: Any) -> dict[str, Any] | None:
         return None
     parameters = inspect.signature(type(value).__init__).parameters
     defaults = {name: repr(parameter.default) for name, parameter in parameters.items()}
-    return {name: v for name, v in settings.items() if defaults.get(name) != repr(v)}
+    unusual = {name: v for name, v in settings.items() if defaults.get(name) != repr(v)}
+    # Where a default has changed, the class keeps the record's meaning.
+    return value._simdoe_settings(unusual) if hasattr(type(value), "_simdoe_settings") else unusual

@@ -18,6 +18,8 @@ def test_screening_keeps_the_curve_and_starts_again_if_it_was_wrong(monkeypatch)
         # A factor common to all features makes gradients swing, so that screening misses some.
         X = rng.normal(size=(40, 500)) + common * rng.normal(size=(40, 1))
         y = X[:, :8] @ rng.normal(size=8) + rng.normal(size=40)
-        fast, exact = (ElasticNetCV(random_state=0, tol=tol).fit(X, y) for tol in (1e-7, 1e-12))
+        fast, exact = (
+            ElasticNetCV(alphas=100, random_state=0, tol=tol).fit(X, y) for tol in (1e-7, 1e-12)
+        )
         np.testing.assert_allclose(fast.mse_path_.mean(-1), exact.mse_path_.mean(-1), rtol=0.02)
     assert set(finished) == {True, False}

@@ -70,8 +70,8 @@ def test_hard_data(kind, shape):
         # solutions, with different held-out errors.
         if name in NAMES[:3] and (name, kind) != ("Lasso", "rare ones"):
             truth = refitted_errors(model, X, y, cv.split(X)).mean(axis=1)
-            # Default glmnet is off by 2% to 4% on ordinary wide data.
-            assert_allclose(model.curve_.mean, truth, rtol=0.04)
+            # On its grid, default glmnet is off by 2% to 4% on ordinary wide data.
+            assert_allclose(model.curve_.mean[:100], truth[:100], rtol=0.04)
             assert truth[model.curve_.mean.argmin()] <= 1.003 * truth.min()
 
 
