@@ -1,6 +1,7 @@
 """Time every public feature beside its fastest peer, on one thread each.
 
-Needs R with glmnet, energy, lhs and metafor. Prints Markdown; exits with 1 if a target is missed.
+Needs the `benchmarks` extra, and R with glmnet, brglm2, energy, lhs and metafor. Prints Markdown;
+exits with 1 if a target is missed.
 """
 
 import argparse
@@ -13,6 +14,10 @@ import sys
 import zlib
 from pathlib import Path
 
+from . import AVX2
+
+if "--avx2" in sys.argv:
+    os.environ.update(AVX2)
 for library in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
     os.environ[f"{library}_NUM_THREADS"] = "1"  # before numpy loads; R inherits it
 
@@ -51,9 +56,12 @@ def duration(seconds: float | None) -> str:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks", description=__doc__, allow_abbrev=False
+    )
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)}")
     parser.add_argument("--quick", action="store_true", help="small inputs only")
+    parser.add_argument("--avx2", action="store_true", help="leave AVX-512 unused")
     parser.add_argument("--seed", type=int, help="draws the inputs (default: a fresh one)")
     options = parser.parse_args()
     if unknown := set(options.suites) - set(SUITES):

@@ -29,6 +29,16 @@ class Measurement:
     met: bool | None = None
 
 
+def geometric_mean(rows: list[Measurement], work: str, case: str, times: float) -> Measurement:
+    """The rows of one `work` taken together, against a target of `times` their peer."""
+    own = [row for row in rows if row.work == work]
+    ours, theirs = np.exp(np.log([(row.seconds, row.peer_seconds) for row in own]).mean(axis=0))
+    met = bool(theirs >= times * ours)
+    return Measurement(
+        work, f"geometric mean, {case}", ours, own[0].peer, theirs, "", f"{times}×", met
+    )
+
+
 def timed(call: Callable[[], Value], *, budget: float = 1.0) -> tuple[float, Value]:
     """The median wall time of up to five calls within `budget` seconds, and the last result."""
     times: list[float] = []

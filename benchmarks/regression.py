@@ -16,7 +16,8 @@ from sklearn.model_selection import PredefinedSplit
 import estimators
 from studies.models import block_regression
 
-from .harness import Measurement, run_r, timed, timed_process
+from . import AVX2
+from .harness import Measurement, geometric_mean, run_r, timed, timed_process
 
 Array = NDArray[np.float64]
 HARD = (
@@ -35,14 +36,13 @@ seconds <- system.time(curves <- sapply(seq_along(ratios), function(k) glmnet::c
   X, y, alpha = ratios[k], lambda = grids[k, ], foldid = fold + 1)$cvm[1:ncol(grids)]))
 result <- c(seconds[["elapsed"]], curves)
 """
-_AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+avx,+fma,+bmi,+bmi2,+sse4.2"}
 _FRESH_FIT = """
 import sys, time, estimators
 from studies.models import block_regression
 estimators.warm_up()
 data = block_regression(*map(int, sys.argv[1:]), eta=1.0, n_test=2)
 start = time.perf_counter()
-estimators.ElasticNetCV(random_state=0).fit(data.X, data.y)
+estimators.ElasticNetCV(alphas=100, random_state=0).fit(data.X, data.y)
 print(time.perf_counter() - start)
 """
 
@@ -95,7 +95,7 @@ class Race:
 
     def against_glmnet(self, name: str, times: float | None, check: bool = True) -> Measurement:
         """`check` compares both CV curves with a converged float64 solve."""
-        model = getattr(estimators, name)(cv=PredefinedSplit(self.fold))
+        model = getattr(estimators, name)(alphas=100, cv=PredefinedSplit(self.fold))
         seconds, _ = timed(lambda: model.fit(self.X, self.y))
         grids = np.atleast_2d(model.alphas_)
         ratios = np.atleast_1d(getattr(model, "l1_ratio", float(name != "RidgeCV")))
@@ -118,7 +118,7 @@ class Race:
         )
 
     def against_scikit_learn(self, name: str, times: float | None) -> Measurement:
-        model = getattr(estimators, name)(cv=PredefinedSplit(self.fold))
+        model = getattr(estimators, name)(alphas=100, cv=PredefinedSplit(self.fold))
         seconds, _ = timed(lambda: model.fit(self.X, self.y))
         options = {
             key: model.get_params()[key] for key in ("cv", "l1_ratio") if hasattr(model, key)
@@ -136,23 +136,14 @@ class Race:
         return (model.mse_path_ @ np.bincount(self.fold)).ravel() / len(self.fold)
 
 
-def _geometric_mean(rows: list[Measurement], name: str, case: str, times: float) -> Measurement:
-    pairs = np.array([(row.seconds, row.peer_seconds) for row in rows if row.work == name])
-    ours, theirs = np.exp(np.log(pairs).mean(axis=0))
-    met = bool(theirs >= times * ours)
-    return Measurement(
-        name, f"geometric mean, {case}", ours, "cv.glmnet", theirs, "", f"{times}×", met
-    )
-
-
 def _relatives(race: Race) -> Iterator[Measurement]:
     """Each other estimator beside the plain lasso, and the exact path beside scikit-learn's."""
     X, y, cv = race.X, race.y, PredefinedSplit(race.fold)
-    plain, lasso = timed(lambda: estimators.LassoCV(cv=cv).fit(X, y))
+    plain, lasso = timed(lambda: estimators.LassoCV(alphas=100, cv=cv).fit(X, y))
     for name, model in {
-        "NonNegativeLassoCV": estimators.NonNegativeLassoCV(cv=cv),
-        "AsymmetricLassoCV, one τ": estimators.AsymmetricLassoCV(tau=0.3, cv=cv),
-        "AdaptiveLassoCV, with its 11 starting fits": estimators.AdaptiveLassoCV(cv=cv),
+        "NonNegativeLassoCV": estimators.NonNegativeLassoCV(alphas=100, cv=cv),
+        "AsymmetricLassoCV, one τ": estimators.AsymmetricLassoCV(tau=0.3, alphas=100, cv=cv),
+        "AdaptiveLassoCV, with its 11 starting fits": estimators.AdaptiveLassoCV(alphas=100, cv=cv),
     }.items():
         seconds, _ = timed(lambda model=model: model.fit(X, y))
         accuracy = f"optimality {model.optimality_:.0e}"
@@ -181,8 +172,8 @@ def run(rng: np.random.Generator, quick: bool) -> Iterator[Measurement]:
         for name, times in (("ElasticNetCV", 15), ("LassoCV", None), ("RidgeCV", None)):
             rows.append(race.against_glmnet(name, times))
             yield rows[-1]
-    yield _geometric_mean(rows, "ElasticNetCV", "p to 1,500", 25)
-    yield _geometric_mean(rows, "LassoCV", "p to 1,500", 8)
+    yield geometric_mean(rows, "ElasticNetCV", "p to 1,500", 25)
+    yield geometric_mean(rows, "LassoCV", "p to 1,500", 8)
     for race in pilots:
         yield race.against_scikit_learn("ElasticNetCV", None)
     yield from _relatives(pilots[len(pilots) // 2])
@@ -204,14 +195,14 @@ def run(rng: np.random.Generator, quick: bool) -> Iterator[Measurement]:
         for name, times in (("ElasticNetCV", 20), ("LassoCV", 8), ("RidgeCV", None)):
             wide.append(race.against_glmnet(name, times, check=race.X.size < 6e6))
             yield wide[-1]
-    yield _geometric_mean(rows + wide, "RidgeCV", "both ranges", 25)
+    yield geometric_mean(rows + wide, "RidgeCV", "both ranges", 25)
 
     seed = int(rng.integers(2**31))
     seconds, peak = _in_a_new_process(seed, 1_000, 40_000)
     limit = 3 * 320 + 300
     memory = (f"peak memory {peak:.0f} MB", f"under {limit} MB", peak < limit)
     yield Measurement("ElasticNetCV", "1,000 × 40,000", seconds, "", None, *memory)
-    seconds, _ = _in_a_new_process(seed, 300, 900, **_AVX2)
+    seconds, _ = _in_a_new_process(seed, 300, 900, **AVX2)
     peer = rows[3].peer_seconds or 0.0  # another draw of the same model
     case = "300 × 900, AVX2 only"
     yield Measurement("ElasticNetCV", case, seconds, "cv.glmnet", peer, "", "1×", seconds < peer)

@@ -118,7 +118,7 @@ def _from_running_means(columns: Array, shares: Array, size: Array) -> None:
 class PartialLikelihood(Loss):
     slopes = _slopes
     deviances = _deviances
-    leeway = 0.7
+    leeway = 0.3
     tightening = 1.7
     has_intercept = False
 

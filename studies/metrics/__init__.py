@@ -1,7 +1,7 @@
 """Metrics of a fitted model, each called as `metric(fitted, data)`.
 
 A feature counts as selected when its coefficient is not exactly zero. A metric is None where it is
-not defined, as for a method with no `coef_`, such as a forest.
+not defined, as for a method with no `coef_`, such as a forest, or for a fit to separated data.
 
 >>> import numpy as np
 >>> from studies.models import OracleFit, linear_regression

@@ -1,17 +1,25 @@
 """What all metrics share: their direction, and the parts of the data that they can't do without."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from ..tasks.fitting import part_of
+from ..tasks.fitting import part_of, steps_of
 
 Function = TypeVar("Function")
 
 
-def better(way: str | float) -> Callable[[Function], Function]:
-    def declare(metric: Any) -> Any:
-        metric.better = way
-        return metric
+def metric(better: str | float | None) -> Callable[[Function], Function]:
+    """Say which way a metric is better, and leave it undefined for a fit that has no estimate."""
+
+    def declare(function: Any) -> Any:
+        @functools.wraps(function)
+        def measure(fitted: Any, data: Any) -> Any:
+            separated = getattr(steps_of(fitted)[-1], "separated_", False)
+            return None if separated is True else function(fitted, data)
+
+        vars(measure)["better"] = better
+        return measure
 
     return declare
 

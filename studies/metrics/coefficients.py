@@ -7,7 +7,7 @@ import numpy as np
 
 from ..models.quadrature import Vector
 from ..tasks.fitting import part_of
-from .basics import better, needed, some_rows
+from .basics import metric, needed, some_rows
 from .pipelines import coefficients_of
 
 Value = TypeVar("Value")
@@ -15,54 +15,55 @@ Value = TypeVar("Value")
 READS_DATA_ONLY = True  # so the runner needn't copy the data for these
 
 
-@better("lower")
+@metric(better="lower")
 def false_positives(fitted: Any, data: Any) -> int | None:
     """How many null features are selected."""
     return _of_coefficients(fitted, data, lambda b: int(np.sum(b[~_support(data)] != 0)))
 
 
-@better("lower")
+@metric(better="lower")
 def false_negatives(fitted: Any, data: Any) -> int | None:
     """How many true features are left out."""
     return _of_coefficients(fitted, data, lambda b: int(np.sum(b[_support(data)] == 0)))
 
 
-@better("higher")
+@metric(better="higher")
 def tpr(fitted: Any, data: Any) -> float | None:
     """The share of the true features that are selected; None if there are none."""
     return _of_coefficients(fitted, data, lambda b: _share_selected(b[_support(data)]))
 
 
-@better("lower")
+@metric(better="lower")
 def fpr(fitted: Any, data: Any) -> float | None:
     """The share of the null features that are selected; None if there are none."""
     return _of_coefficients(fitted, data, lambda b: _share_selected(b[~_support(data)]))
 
 
+@metric(better=None)
 def inclusion(fitted: Any, data: Any) -> Vector | None:
     """1 for each selected feature, else 0; its mean over replicates is the inclusion rate."""
     return _of_coefficients(fitted, data, lambda b: (b != 0).astype(float))
 
 
-@better(0.0)
+@metric(better=0.0)
 def bias(fitted: Any, data: Any) -> Vector | None:
     """Each estimate minus its true value. Its mean over replicates is the bias."""
     return _of_coefficients(fitted, data, lambda b: b - _beta(data))
 
 
-@better("higher")
+@metric(better="higher")
 def sign_recovery(fitted: Any, data: Any) -> int | None:
     """1 if every estimate has its true sign, with zeros at zero, else 0."""
     return _of_coefficients(fitted, data, lambda b: int(all(np.sign(b) == np.sign(_beta(data)))))
 
 
-@better("lower")
+@metric(better="lower")
 def estimation_error(fitted: Any, data: Any) -> float | None:
     """The Euclidean distance ‖β̂ − β‖₂."""
     return _of_coefficients(fitted, data, lambda b: float(np.linalg.norm(b - _beta(data))))
 
 
-@better("lower")
+@metric(better="lower")
 def model_size(fitted: Any, data: Any) -> int | None:
     """How many of the data's features have a non-zero coefficient.
 
@@ -88,7 +89,7 @@ def model_size(fitted: Any, data: Any) -> int | None:
     return _of_coefficients(fitted, data, lambda b: int(np.count_nonzero(b)))
 
 
-@better("lower")
+@metric(better="lower")
 def relative_risk(fitted: Any, data: Any) -> float | None:
     """The exact (b − β)ᵀΣ(b − β)/βᵀΣβ: 0 for the truth, and 1 for the empty model.
 
@@ -113,7 +114,7 @@ def relative_risk(fitted: Any, data: Any) -> float | None:
     return _share_missed(fitted, data, 0.0)
 
 
-@better("higher")
+@metric(better="higher")
 def variance_explained(fitted: Any, data: Any) -> float | None:
     """The exact 1 − ((b − β)ᵀΣ(b − β) + σ²)/(βᵀΣβ + σ²), which is at most snr/(1 + snr).
 

@@ -14,21 +14,21 @@ from _simdoe import survival
 from ..models import RegressionData, oracle
 from ..models.quadrature import lead
 from ..tasks.fitting import part_of
-from .basics import better, needed
+from .basics import metric, needed
 from .likelihoods import intercept_on, mean_deviance, slope_on
 from .pairs import Pairs, family_of, pairs_of, predicted_by, rows_of, stated_family
 
 READS_DATA_ONLY = True  # so the runner needn't copy the data for these
 
 
-@better("lower")
+@metric(better="lower")
 def mse(fitted: Any, data: Any) -> float:
     """The mean squared error of prediction on the test set."""
     y = needed(data, "y_test", "the test set's outcomes")
     return float(np.mean((y - predicted_by(fitted, "predict", data).reshape(np.shape(y))) ** 2))
 
 
-@better("lower")
+@metric(better="lower")
 def relative_mse(fitted: Any, data: RegressionData) -> float | None:
     """The test MSE over the oracle's; None without noise, or with too few rows for the oracle."""
     if needed(data, "sigma", "the SD of Gaussian noise") == 0 or data.support.sum() >= len(data.y):
@@ -36,7 +36,7 @@ def relative_mse(fitted: Any, data: RegressionData) -> float | None:
     return mse(fitted, data) / mse(oracle(data), data)
 
 
-@better("higher")
+@metric(better="higher")
 def auc(fitted: Any, data: Any) -> float | None:
     """The chance that an event is ranked above a non-event, with a half for a tie.
 
@@ -74,7 +74,7 @@ def auc(fitted: Any, data: Any) -> float | None:
     return float(0.5 + lead(cases, controls) / (2 * total))
 
 
-@better("lower")
+@metric(better="lower")
 def brier(fitted: Any, data: Any) -> float | None:
     """The Brier score: the mean of (y − risk)², with y as 0 or 1.
 
@@ -103,7 +103,7 @@ def brier(fitted: Any, data: Any) -> float | None:
     return float(pairs.weights @ ((pairs.y - risks) ** 2 + pairs.y * (1 - pairs.y)))
 
 
-@better("lower")
+@metric(better="lower")
 def mape(fitted: Any, data: Any) -> float | None:
     """The mean absolute prediction error: the mean of |risk − true risk|. It is no percentage.
 
@@ -137,7 +137,7 @@ def mape(fitted: Any, data: Any) -> float | None:
     return float(pairs.weights @ np.abs(pairs.y - means))
 
 
-@better("lower")
+@metric(better="lower")
 def deviance(fitted: Any, data: Any) -> float | None:
     """Twice the log-likelihood that the fit loses to a saturated model, for each test row.
 
@@ -174,7 +174,7 @@ def deviance(fitted: Any, data: Any) -> float | None:
     return None if eta is None else mean_deviance(pairs, eta)
 
 
-@better(1.0)
+@metric(better=1.0)
 def calibration_slope(fitted: Any, data: Any) -> float | None:
     """The b in the regression link(E y) = a + b·η on the fit's linear predictor η.
 
@@ -205,7 +205,7 @@ def calibration_slope(fitted: Any, data: Any) -> float | None:
     return None if eta is None else slope_on(pairs, eta)
 
 
-@better(0.0)
+@metric(better=0.0)
 def calibration_intercept(fitted: Any, data: Any) -> float | None:
     """The a in link(E y) = a + η, with the fit's linear predictor η as an offset.
 
@@ -233,7 +233,7 @@ def calibration_intercept(fitted: Any, data: Any) -> float | None:
     return None if eta is None else intercept_on(pairs, eta)
 
 
-@better("higher")
+@metric(better="higher")
 def concordance(fitted: Any, data: Any) -> float | None:
     """Harrell's C: the share of comparable pairs in which the earlier event has the higher risk.
 

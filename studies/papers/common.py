@@ -28,7 +28,7 @@ def against_zero(differences: pd.Series, level: float = 0.95) -> pd.Series:
     keys = differences.index.to_frame(index=False).filter(["point", "replicate"])
     sides = {"none": 0.0, "difference": differences.to_numpy(dtype=float)}
     table = pd.concat(keys.assign(method=name, y=values) for name, values in sides.items())
-    return analysis.pairwise(table, "y", level=level).iloc[0]
+    return analysis.pairwise(table, "y", higher_is_better=False, level=level).iloc[0]
 
 
 def error_bars(means: pd.DataFrame) -> Any:

@@ -1,4 +1,4 @@
-"""The three studies from end to end."""
+"""The ready-made studies from end to end."""
 
 from argparse import Namespace
 from dataclasses import replace
@@ -6,7 +6,15 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from studies import Results, asymmetric_lasso, model_selection, oracle_inequality, run
+from studies import (
+    Report,
+    Results,
+    asymmetric_lasso,
+    events_per_variable,
+    model_selection,
+    oracle_inequality,
+    run,
+)
 from studies.papers.asymmetric import NEGATIVE, POSITIVE, beside_published
 
 
@@ -29,7 +37,7 @@ def depth(request, monkeypatch):
     """The quick version works in this process, and builds its figures without rendering them."""
     if request.param == "quick":
         monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
-        for module in (asymmetric_lasso, model_selection, oracle_inequality):
+        for module in (asymmetric_lasso, events_per_variable, model_selection, oracle_inequality):
             monkeypatch.setattr(module, "run", replayed)
 
 
@@ -79,3 +87,15 @@ def test_tables_s1_and_s2_are_reproduced(tmp_path):
     rates = cells.pivot(index=["method", "correlation", "sigma"], columns="measure", values="mean")
     lead = rates[POSITIVE].mean(axis=1) - rates[NEGATIVE].mean(axis=1)
     assert (lead["τ = 0.05"] > 0).all() and (lead["τ = 0.95"] < 0).all()
+
+
+def test_events_per_variable(tmp_path, monkeypatch, depth):
+    levels = {"events": [10, 20], "p": [2, 8], "prevalence": [0.25, 0.5], "auc": [0.85]}
+    monkeypatch.setattr(events_per_variable, "LEVELS", levels)
+    # The automatic sections have tests of their own, and take most of the time.
+    monkeypatch.setattr("studies.papers.events.build_report", lambda _, title: Report(title))
+    read = run_main(events_per_variable, tmp_path, replicates=4)
+    rows = read("results")
+    assert rows.error.isna().all()
+    assert 0 < rows.MAPE.isna().sum() == (rows.separated_ == 1).sum()
+    assert len(read("report-tables/losses")) == 4 * 4 * 4
