@@ -132,8 +132,8 @@ def _add_ratios(section: Section, table: pd.DataFrame, losses: pd.DataFrame) -> 
             ax.minorticks_off()
     shared_legend(grid)
     caption = (
-        f"{method}'s means at an AUC of {level(middle)}. Where a ratio stands in for its parts, the "
-        "points lie on one curve."
+        f"{method}'s means at an AUC of {level(middle)}. Where a ratio stands in for its parts, "
+        "the points lie on one curve."
     )
     section.figure("ratios", grid[0], caption)
     caption = (

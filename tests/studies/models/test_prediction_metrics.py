@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
+from estimators import LogisticNet
 from studies import metrics
 from studies.models import (
     linear_regression,
@@ -292,7 +293,7 @@ def test_maximum_likelihood_reproduces_samplesizedev():
     rows = []
     for _ in range(4000):
         data = logistic_regression(rng, 309, 10, prevalence=0.2, auc=0.85)
-        rows.append(values(published, LogisticRegression(C=np.inf).fit(data.X, data.y), data))
+        rows.append(values(published, LogisticNet(alpha=0).fit(data.X, data.y), data))
     mean = np.mean(rows, axis=0)
     sd = np.std(rows, axis=0, ddof=1)
     error = sd * np.sqrt(1 / 1000 + 1 / 4000)
