@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 
 DATASET_KEYS = ("point", "replicate", "stream")
 RESERVED = (*DATASET_KEYS, "method", "seconds", "warning", "error")
+# True at points that were picked for their results, and so are no part of the design.
+CHOSEN = "chosen_by_results"
 
 
 def names(columns: str | Iterable[Any] | None) -> list[str]:

@@ -17,7 +17,7 @@ from .running.forecasting import Forecast as Forecast
 from .running.forecasting import forecast as forecast
 from .running.resuming import RefitWarning as RefitWarning
 from .running.resuming import VersionChangeWarning as VersionChangeWarning
-from .running.runner import FailedRowsWarning as FailedRowsWarning
+from .running.rounds import FailedRowsWarning as FailedRowsWarning
 from .running.runner import run as run
 from .running.trial import AllTasksFailedError as AllTasksFailedError
 from .running.trial import IrreproducibleError as IrreproducibleError

@@ -12,16 +12,19 @@ from threadpoolctl import threadpool_limits
 
 from _simdoe.description import Description
 from _simdoe.limits import check_limit, length
-from _simdoe.names import RESERVED, did_you_mean
+from _simdoe.names import CHOSEN, RESERVED, did_you_mean
 
 from .declarations import Estimand, Metric, columns_of, directions, functions, resolved
 from .tasks.batches import Point
 from .tasks.evaluation import VALUES, Parts
 from .tasks.fitting import is_estimator, signature, takes, unfitted
-from .tasks.points import canonical, stream_ids
+from .tasks.layout import COUNTS, Layout
+from .tasks.points import identified, ordered, stream_ids
 from .tasks.streams import Streams, globals_restored
 
 MAX_ROWS = 50_000_000
+_ROWS = "The number of rows (points × replicates × methods)"
+_FEWER_ROWS = "Use fewer replicates, or split the design over several folders."
 _MAX_PARTS = 10_000  # methods, metrics, or columns of the design
 
 
@@ -42,6 +45,8 @@ class Study:
     metrics
         `metric(fitted, data)` returns a number, a 1-D array, or None where it is undefined.
         A `Metric` also says which of its values are better.
+    replicates
+        Data sets at each point: one number, or one for each row of the design.
     estimands
         What the methods estimate or test, as an `Estimand` for each name.
     sampled
@@ -71,7 +76,7 @@ class Study:
     simulate: Callable[..., Any]
     methods: Mapping[str, Any]
     metrics: Mapping[str, Metric | Callable[..., Any]] = field(default_factory=dict)
-    replicates: int = 1
+    replicates: int | Sequence[int] = 1
     seed: int = 0
     _: KW_ONLY
     estimands: Mapping[str, Estimand] = field(default_factory=dict)
@@ -84,6 +89,9 @@ class Study:
     _labels_in_ids: bool = field(default=False, repr=False)
     #: The design as it is run: floats at 12 digits, sorted, and indexed by point id.
     points: pd.DataFrame = field(init=False, repr=False)
+    #: The id of each row of the design, and the replicates of each row of `points`.
+    ids: pd.Index = field(init=False, repr=False)
+    layout: Layout = field(init=False, repr=False)
     #: What the design and the results mean, and each point's value of the truths that vary.
     description: Description = field(init=False, repr=False)
     truths: pd.DataFrame = field(init=False, repr=False)
@@ -93,16 +101,26 @@ class Study:
         for option in ("common_random_numbers", "labels"):
             given = getattr(self, option)
             names = (given,) if isinstance(given, str) else tuple(given)
+            if option == "labels":
+                names = (*(n for n in names if n != CHOSEN), *[CHOSEN] * (CHOSEN in self.design))
             _check_known(names, self.design.columns, f"{option} names", "the design's columns")
             object.__setattr__(self, option, names)
-        _check_sizes(self)
+        counts = _counts(self.replicates, len(self.design))
+        _check_sizes(self, counts)
         _check_metrics(self.metrics, [*RESERVED, *self.design.columns])
         _check_methods(self.methods, functions(self.metrics))
-        object.__setattr__(self, "points", canonical(self.design, self.free_labels))
+        points = identified(self.design, self.free_labels)
+        object.__setattr__(self, "ids", points.index)
+        object.__setattr__(self, "points", ordered(points))
+        object.__setattr__(self, "layout", Layout(counts[self.ids.get_indexer(self.points.index)]))
         _check_simulate(self.simulate, self.points.drop(columns=list(self.labels)))
         estimands, truths = resolved(self.estimands, self.points, self.metrics)
+        own = ~_chosen(points)
         design = Description.of(self.design).completed(
-            self.points, replicated=self.replicates > 1, sampled=self.sampled, labels=self.labels
+            points[own],
+            replicated=bool(np.mean(counts[own] > 1) > 0.5),
+            sampled=self.sampled,
+            labels=self.labels,
         )
         description = replace(
             design,
@@ -139,6 +157,34 @@ class Study:
                 values.setdefault(name, np.nan)
         return fitted, values
 
+    def with_replicates(self, counts: pd.Series) -> "Study":
+        """The same study with other replicates at the point ids in `counts`."""
+        now = pd.Series(self.layout.counts, self.points.index)
+        now.loc[counts.index] = counts.to_numpy(dtype=np.intp)
+        return replace(self, replicates=now[self.ids].tolist(), sampled=self.description.sampled)
+
+    def with_chosen(self, points: pd.DataFrame, replicates: int | Sequence[int]) -> "Study":
+        """The study with more `points`, which were picked for their results.
+
+        They are marked in the column `chosen_by_results`, and analyses leave them out. A point
+        that was chosen before gains the replicates.
+        """
+        columns = [name for name in self.design if name != CHOSEN]
+        before = self.design.assign(**{CHOSEN: _chosen(self.design)})
+        added = identified(points[columns]).assign(**{CHOSEN: True})
+        kinds = {name: before[name].dtype for name in before.select_dtypes("category")}
+        design = pd.concat([before, added.astype(kinds)], ignore_index=True)
+        had = self.layout.counts[self.points.index.get_indexer(self.ids)]
+        counts = pd.Series(np.append(had, _counts(replicates, len(points))))
+        twins = design.groupby(list(design), sort=False).ngroup()
+        twins = twins.where(design[CHOSEN], -1 - design.index.to_series())
+        first = ~twins.duplicated()
+        return replace(
+            self,
+            design=Description.of(self.design).on(design[first]),
+            replicates=counts.groupby(twins).transform("sum")[first].tolist(),
+        )
+
     @functools.cached_property
     def as_in_format_1(self) -> "Study":
         """The study with its labels in the ids of its points, and so in their random streams."""
@@ -148,7 +194,9 @@ class Study:
     def free_labels(self) -> list[str]:
         """Those that are no part of a point's id. One that shares random numbers must be."""
         shared = self.common_random_numbers
-        return [] if self._labels_in_ids else [name for name in self.labels if name not in shared]
+        if self._labels_in_ids:
+            return [name for name in self.labels if name == CHOSEN]
+        return [name for name in self.labels if name not in shared]
 
     @property
     def parts(self) -> Parts:
@@ -158,8 +206,10 @@ class Study:
         return Parts(self.simulate, methods, metrics, int(self.seed), taken, not metrics)
 
     @property
-    def points_with_truths(self) -> pd.DataFrame:
-        return self.points.join(self.truths)
+    def stored_points(self) -> pd.DataFrame:
+        """With their truths, and their replicates if those differ."""
+        counts = self.layout.counts
+        return self.points.join(self.truths).assign(**{COUNTS: counts} if np.ptp(counts) else {})
 
     @property
     def declared(self) -> list[str]:
@@ -220,16 +270,34 @@ def _check_design(design: pd.DataFrame) -> None:
             )
 
 
-def _check_sizes(study: Study) -> None:
-    for name, least in (("replicates", 1), ("seed", 0)):
-        value = getattr(study, name)
-        if not isinstance(value, numbers.Integral) or value < least:
-            raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+def _chosen(design: pd.DataFrame) -> np.ndarray:
+    if CHOSEN not in design:
+        return np.zeros(len(design), dtype=bool)
+    if design[CHOSEN].dtype != bool or design[CHOSEN].all():
+        raise ValueError(f"The column {CHOSEN!r} must hold True and False, and not only True.")
+    return design[CHOSEN].to_numpy()
+
+
+def _counts(replicates: Any, points: int) -> np.ndarray:
+    is_list = isinstance(replicates, Sequence | np.ndarray | pd.Series) and np.ndim(replicates)
+    if is_list and len(replicates) != points:
+        raise ValueError(
+            f"replicates has {len(replicates)} values, but the design {points} rows. Give one "
+            "number, or one for each row."
+        )
+    for value in set(replicates) if is_list else [replicates]:
+        if not isinstance(value, numbers.Integral) or value < 1:
+            raise ValueError(f"replicates must be a whole number of at least 1, not {value!r}.")
+        check_limit(_ROWS, int(value), MAX_ROWS, _FEWER_ROWS)
+    return np.broadcast_to(np.asarray(replicates, dtype=np.intp), points)
+
+
+def _check_sizes(study: Study, counts: np.ndarray) -> None:
+    if not isinstance(study.seed, numbers.Integral) or study.seed < 0:
+        raise ValueError(f"seed must be a whole number of at least 0, not {study.seed!r}.")
     if study.time_limit is not None and not study.time_limit > 0:
         raise ValueError(f"time_limit must be positive seconds or None, not {study.time_limit}.")
-    rows = len(study.design) * int(study.replicates) * len(study.methods)
-    mend = "Use fewer replicates, or split the design over several folders."
-    check_limit("The number of rows (points × replicates × methods)", rows, MAX_ROWS, mend)
+    check_limit(_ROWS, int(counts.sum()) * len(study.methods), MAX_ROWS, _FEWER_ROWS)
     counted = {"methods": study.methods, "metrics": study.metrics, "columns": study.design.columns}
     for name, each in counted.items():
         check_limit(f"The number of {name}", length(each), _MAX_PARTS, "Split the study.")

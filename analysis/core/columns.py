@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from _simdoe.description import Description
-from _simdoe.names import RESERVED, require
+from _simdoe.names import CHOSEN, RESERVED, require
 
 from .groups import Codes, Floats, codes, first_rows
 
@@ -25,10 +25,12 @@ Table: TypeAlias = pd.DataFrame | HasTable
 
 
 def table_of(results: Table) -> pd.DataFrame:
-    """A DataFrame itself, or the table of some `Results`."""
+    """A DataFrame, or the table of some `Results`; less any points chosen by their results."""
     table = results if isinstance(results, pd.DataFrame) else getattr(results, "table", None)
     if not isinstance(table, pd.DataFrame):
         raise ValueError(f"A {type(results).__name__} is no results table, and has no .table.")
+    if CHOSEN in table:
+        table = table[~table[CHOSEN].eq(True)]
     if table.empty:
         raise TooLittleDataError("The table has no rows.")
     return table if table.attrs or not {"point", "method"} <= set(table) else _recognised(table)

@@ -28,7 +28,7 @@ def plan(options: Namespace) -> int:
     if study:
         design, sizes = (
             study.points[study.description.factors],
-            (study.replicates, len(study.methods)),
+            (int(study.layout.counts.max()), len(study.methods)),
         )
     elif results:
         design = results.table.drop_duplicates("point")[results.factors]

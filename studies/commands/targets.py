@@ -13,7 +13,7 @@ import cloudpickle
 from .._siblings import check_siblings
 from ..results import Results
 from ..running.resuming import refuse_edits
-from ..running.runner import INSTEAD_OF_RUN, Folder
+from ..running.rounds import INSTEAD_OF_RUN, Folder
 from ..store import assembly
 from ..store.folder import Store
 from ..store.selection import Stored
@@ -86,7 +86,7 @@ def _stored(study: Study, folder: Folder) -> Results:
     store = Store(folder)
     study, plan = assembly.as_stored(study, stored := Stored.of(store))
     refuse_edits(plan, stored, store.folder)
-    results = assembly.results_of(plan, study.points_with_truths, stored, store.folder)
+    results = assembly.results_of(plan, study.stored_points, stored, store.folder)
     assembly.warn_of_hidden(results)
     return results
 

@@ -29,7 +29,7 @@ class CheckOrder:
     def spread(self) -> list[int]:
         """A task of every plan and of every point, before any has a second."""
         rows = np.random.default_rng(0).permutation(self.usable)[: 100 * MOST_TASKS]
-        groups = self._selection.source[rows], self.task[rows] // self._selection.plan.replicates
+        groups = self._selection.source[rows], self._selection.layout.point_of(self.task[rows])
         firsts = [rows[np.sort(np.unique(each, return_index=True)[1])] for each in groups]
         return list(dict.fromkeys(self.task[np.concatenate([*firsts, rows])].tolist()))[:MOST_TASKS]
 
@@ -40,8 +40,8 @@ class CheckOrder:
 
     def beside(self, task: int) -> list[int]:
         """Two other tasks at the same point, if it has them."""
-        tasks, replicates = np.unique(self.task[self.usable]), self._selection.plan.replicates
-        return tasks[(tasks // replicates == task // replicates) & (tasks != task)][:2].tolist()
+        tasks, point_of = np.unique(self.task[self.usable]), self._selection.layout.point_of
+        return tasks[(point_of(tasks) == point_of(task)) & (tasks != task)][:2].tolist()
 
     def rows_of(self, tasks: list[int]) -> list[int]:
         place = {task: at for at, task in enumerate(tasks)}

@@ -97,8 +97,9 @@ class Comparer:
             return np.empty(0)
         width, (start, end) = len(plan.methods), (0, len(cells))
         if at_point:
-            span = width * plan.replicates
-            start, end = np.searchsorted(cells, cells[row] // span * span + np.array([0, span]))
+            layout = self._selection.layout
+            point = layout.point_of(cells[row] // width)
+            start, end = np.searchsorted(cells, width * layout.starts[point : point + 2])
             start, end = max(start, row - 100 * width), min(end, row + 100 * width)
         same = cells[start:end] % width == cells[row] % width
         return rows[column].slice(start, end - start).to_numpy()[same]

@@ -15,7 +15,7 @@ from .progress import clock, is_watched, progress_bar
 from .recording import Recorder
 from .resources import memory_budget, worker_count, workers_that_fit
 from .resuming import outstanding
-from .runner import INSTEAD_OF_RUN, Folder, package_of
+from .rounds import INSTEAD_OF_RUN, Folder, package_of
 from .schedule import Schedule
 
 _MOST_IMAGINED_WORKERS = 10**6
@@ -71,7 +71,7 @@ def forecast(
         wanted = left.work.wanted
         if not (tasks := int(wanted.any(axis=1).sum())):
             return Forecast(0, 0, workers, 0.0, 0.0, 0.0)
-        recorder = Recorder(store, left.plan, study.points_with_truths) if store else None
+        recorder = Recorder(store, left.plan, study.stored_points) if store else None
         schedule = Schedule(left.work, probes_only=True)
         shown = is_watched() if progress is None else progress
         with progress_bar("forecast", schedule, shown) as show:

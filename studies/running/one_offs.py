@@ -17,7 +17,7 @@ def retime(results: Results, cells: list[int], work: Work, pool: Pool, recorder:
     """Those of these cells that stand out from their point's, or their method's. True if any do."""
     table, study, width = results.table, work.study, len(results.methods)
     tasks, methods = np.divmod(np.unique(cells), width)
-    positions, replicates = np.divmod(tasks, int(study.replicates))
+    positions, replicates = study.layout.split(tasks)
     keys = study.points.index[positions], replicates, np.array(results.methods)[methods]
     cold = pd.DataFrame(dict(zip(("point", "replicate", "method"), keys, strict=True)))
     near = table.loc[table["point"].isin(cold["point"]), [*cold, "seconds"]].reset_index()

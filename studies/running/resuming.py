@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from _simdoe.names import CHOSEN
 from _simdoe.words import counted, listing
 
 from ..changes.fingerprint import differences
@@ -18,6 +19,7 @@ from ..store.selection import Selection, Stored, filled, methods_with_values
 from ..study import Study
 from ..tasks.batches import TIMING
 from ..tasks.fitting import is_estimator, unseeded
+from ..tasks.layout import Layout
 from .check_values import Difference
 from .pools import Pool
 from .recording import FITS
@@ -60,7 +62,9 @@ def outstanding(
     _refuse_other_streams(plan, changes, stored, folder)
 
     def supposing(changes: list[dict[str, Any]]) -> tuple[Selection, Work]:
-        selection = Selection(dataclasses.replace(plan, accepted=changes), study.points, stored)
+        selection = Selection(
+            dataclasses.replace(plan, accepted=changes), study.stored_points, stored
+        )
         work = Work.left_by(study, selection, retry_failed=retry_failed)
         if shard is not None:
             work.wanted[np.arange(len(work.wanted)) % shard[1] != shard[0] - 1] = 0
@@ -134,13 +138,16 @@ def _at_earlier_points(
     plans = store.plans()
     for plan_id in reversed([each for each, worked in stored.worked.items() if worked]):
         other, design = plans[plan_id]
-        if set(other.factors) == set(plan.factors):
-            points = store.design(design)[plan.factors]
-            given: Any = {"estimands": {}, "sampled": (), "replicates": other.replicates}
+        if {*other.factors, CHOSEN} == {*plan.factors, CHOSEN}:
+            points = store.design(design)
+            counts = Layout.of(points, other.replicates).counts
+            given: Any = {"estimands": {}, "sampled": (), "replicates": counts}
             with contextlib.suppress(ValueError):  # the model may refuse those points now
-                earlier = dataclasses.replace(study, design=points, **given)
+                earlier = dataclasses.replace(study, design=points[other.factors], **given)
                 selection = Selection(
-                    dataclasses.replace(plan, replicates=other.replicates), earlier.points, stored
+                    dataclasses.replace(plan, replicates=other.replicates),
+                    earlier.stored_points,
+                    stored,
                 )
                 work = Work.left_by(earlier, selection, retry_failed=False)
                 work.wanted[:] = 0

@@ -14,11 +14,15 @@ _LONGEST_START_UP = 30  # seconds; a first task that takes longer says something
 
 
 class Schedule:
-    """Hands out a few probes that span the design, then the rest with the largest first."""
+    """Hands out a few probes that span the design, then the rest with the largest first.
 
-    def __init__(self, work: Work, *, probes_only: bool) -> None:
+    A study that was `tried` in an earlier round needs no audits.
+    """
+
+    def __init__(self, work: Work, *, probes_only: bool, tried: bool = False) -> None:
         self.work = work
-        self._study = study = work.study
+        study = work.study
+        self._point_of = study.layout.point_of
         self._probes_only = probes_only
         self._model = CostModel(study.points)
         tasks = np.flatnonzero(work.wanted.any(axis=1))
@@ -30,7 +34,7 @@ class Schedule:
         self._costs: NDArray[np.float64] | None = None
         self._replan_at = 1
         self.total = len(self._probes) if probes_only else len(tasks)
-        self.probes = len(self._probes)
+        self.probes = 0 if tried else len(self._probes)
         self._audits = max(len(tasks) // _TASKS_PER_AUDIT, 1)
         self.done = 0
         self.seconds_spent = self.longest_seconds = self.one_off_seconds = 0.0
@@ -39,7 +43,7 @@ class Schedule:
         """The next tasks, or None if all have been handed out."""
         if self._probes:
             tasks, self._audits = np.array([self._probes.pop(0)]), self._audits - 1
-            audit = "always" if self._audits >= 0 else "if quick"
+            audit = None if not self.probes else "always" if self._audits >= 0 else "if quick"
             options = {"audit": audit, "summarise": True, "for_forecast": self._probes_only}
             return tasks, self.work.batch(tasks, **options)
         if not len(self._queue) or self._probes_only:
@@ -85,6 +89,3 @@ class Schedule:
         most = min(_MOST_TASKS_IN_BATCH, len(self._queue) // (2 * workers))
         seconds = np.cumsum(self._costs[self._point_of(self._queue[:most])])
         return max(1, int(np.searchsorted(seconds, _BATCH_SECONDS)))
-
-    def _point_of(self, tasks: NDArray[np.intp]) -> NDArray[np.intp]:
-        return tasks // self._study.replicates

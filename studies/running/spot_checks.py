@@ -159,7 +159,7 @@ class SpotCheck:
         """Forgive differences that are rare, and that don't recur at their own points."""
         task = self._order.task
         while len(tipped := {task[each.row] for each in self.differences}) <= _MOST_REQUIRED:
-            points = {each // self.selection.plan.replicates for each in tipped}
+            points = set(self.selection.layout.point_of(list(tipped)))
             if len(points) < len(tipped) or not all(map(self._could_be_a_tie, self.differences)):
                 return
             needed = max(len(tipped) * _TASKS_PER_TIE - len(set(task[list(self.fresh)])), 0)

@@ -114,7 +114,7 @@ class Trial:
             if not varies and name != "constant":
                 raise IrreproducibleError(message)
         for name, message in flaws:  # plain numbers may be settings for the methods to use
-            if "seeded" in name or (not varies and self._study.replicates > 1):
+            if "seeded" in name or (not varies and self._study.layout.counts.max() > 1):
                 warnings.warn(message, stacklevel=2)
 
 

@@ -19,7 +19,7 @@ _MOST_SUMMARIES = 1000  # of the data at a point, for later spot checks
 class Work:
     """`wanted` has a row for each task, a column for each method, and a code in each cell.
 
-    A task is numbered `point position × replicates + replicate`.
+    Tasks are numbered by the study's `layout`.
     """
 
     study: Study
@@ -35,7 +35,7 @@ class Work:
     @classmethod
     def left_by(cls, study: Study, selection: Selection, *, retry_failed: bool) -> Self:
         rows, cells = selection.rows, selection.cells
-        shape = len(study.points) * int(study.replicates), len(study.methods)
+        shape = study.layout.total, len(study.methods)
         work = cls(study, np.full(shape, WHOLE_ROW, dtype=np.int32))
         work.wanted.flat[cells] = 0
         if pending := {name: each for name, each in selection.pending.items() if each.any()}:
@@ -58,7 +58,7 @@ class Work:
     def batch(self, tasks: NDArray[np.intp], wanted: Any = None, **options: Any) -> Batch:
         """Of what these tasks lack, or of other `wanted` codes."""
         wanted = self.wanted[tasks] if wanted is None else wanted
-        positions, replicates = np.divmod(tasks, int(self.study.replicates))
+        positions, replicates = self.study.layout.split(tasks)
         positions, inverse = np.unique(positions, return_inverse=True)
         step = len(self.study.points) // _MOST_SUMMARIES + 1
         points = self.study.points_at(positions)

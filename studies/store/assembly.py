@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from _simdoe.names import unused_name
+from _simdoe.names import CHOSEN, unused_name
 from _simdoe.words import counted, listing
 
 from ..results import Results
 from ..study import Study
 from ..tasks.evaluation import VALUES
+from ..tasks.layout import COUNTS, Layout
 from ..tasks.points import ordered, stream_ids
 from .folder import Store, stack
 from .lineage import Lineage
@@ -46,16 +47,24 @@ def load(folder: str | os.PathLike[str], *, everything: bool = False) -> Results
     points, stored = store.design(design_id), Stored.of(store)
     if everything:
         plans = store.plans()  # after the rows, since another run may have begun meanwhile
-        lineage = Lineage(plan, stored.plans)
+        lineage, points = Lineage(plan, stored.plans), _counted(points, plan)
         for plan_id, worked in reversed(stored.worked.items()):
             other = stored.plans[plan_id]
-            if worked and lineage.same(MODEL, other) and set(other.factors) == set(plan.factors):
+            alike = {*other.factors, CHOSEN} == {*plan.factors, CHOSEN}
+            if worked and lineage.same(MODEL, other) and alike:
                 # A truth is stored by point, and the earlier one may have been mended since.
-                design = store.design(plans[plan_id][1])
-                points, plan = pd.concat([points, design[plan.factors]]), _with(plan, other, worked)
-        points = ordered(points[~points.index.duplicated()])
+                design = _counted(store.design(plans[plan_id][1]), other)
+                points = pd.concat([points, design[[*other.factors, COUNTS]]])
+                plan = _with(plan, other, worked)
+        points[COUNTS] = points.groupby(level=0)[COUNTS].transform("max")
+        points = points[~points.index.duplicated()]
+        if CHOSEN in points:
+            points[CHOSEN] = points[CHOSEN].eq(True)
+        points = points.loc[ordered(points[plan.factors]).index]
         said = plan.description(points).completed(
-            points[plan.factors], replicated=plan.replicates > 1
+            points.loc[~points.get(CHOSEN, points[COUNTS] < 0), plan.factors],
+            replicated=plan.replicates > 1,
+            labels=[CHOSEN],
         )
         plan = dataclasses.replace(plan, meaning=said.plain())
     results = results_of(plan, points, stored, store.folder)
@@ -68,6 +77,10 @@ def warn_of_hidden(results: Results) -> None:
         warnings.warn(sentence, HiddenRowsWarning, stacklevel=3)
 
 
+def _counted(points: pd.DataFrame, plan: Plan) -> pd.DataFrame:
+    return points.assign(**{COUNTS: Layout.of(points, plan.replicates).counts})
+
+
 def _with(plan: Plan, other: Plan, worked: set[str]) -> Plan:
     """A plan that asks for an earlier one's results too, but not for methods that never worked."""
     methods = {name: code for name, code in other.methods.items() if name in worked}
@@ -75,6 +88,8 @@ def _with(plan: Plan, other: Plan, worked: set[str]) -> Plan:
     return dataclasses.replace(
         plan,
         replicates=max(plan.replicates, other.replicates),
+        factors=list(dict.fromkeys([*plan.factors, *other.factors])),
+        free_labels=plan.free_labels + [CHOSEN] * (CHOSEN in {*other.factors} - {*plan.factors}),
         methods=plan.methods | methods | plan.methods,
         measures=measures,
         metrics=list(measures),
@@ -100,12 +115,15 @@ def as_stored(study: Study, stored: Stored) -> tuple[Study, Plan]:
 
 def results_of(plan: Plan, points: pd.DataFrame, stored: Stored, folder: Path) -> Results:
     selection = Selection(plan, points, stored)
-    rows, positions = selection.rows, selection.cells // (plan.replicates * len(plan.methods))
+    rows, positions = (
+        selection.rows,
+        selection.layout.point_of(selection.cells // len(plan.methods)),
+    )
     columns = {name: rows[name].to_pandas() for name in _KEYS}
     if plan.common_random_numbers:
         keyed = points[plan.factors].drop(columns=plan.free_labels)
         columns["stream"] = stream_ids(keyed, plan.common_random_numbers)[positions]
-    columns |= {name: points[name].array.take(positions) for name in points}
+    columns |= {name: points[name].array.take(positions) for name in points if name != COUNTS}
     measured, lost = _values(rows, *VALUES), _lost(rows)
     reserved = {*columns, "seconds", "warning", "error"}
     metrics = list(dict.fromkeys([*plan.metrics, *sorted({*measured, *lost["metric"]} - reserved)]))
@@ -135,7 +153,7 @@ def results_of(plan: Plan, points: pd.DataFrame, stored: Stored, folder: Path) -
         versions={name: ", ".join(v) for name, v in selection.versions.items()} or plan.versions,
         descriptions=plan.descriptions,
         folder=folder,
-        missing=len(points) * plan.replicates * len(plan.methods) - len(table),
+        missing=selection.layout.total * len(plan.methods) - len(table),
         tracebacks=tracebacks[table["error"].notna()],
         lost=lost,
         unmeasured=int(np.any(list(selection.pending.values()), axis=0).sum()),

@@ -25,7 +25,7 @@ STREAMS = ("the seed", "common_random_numbers", "labels")  # they choose the ran
 @dataclass(frozen=True)
 class Plan:
     seed: int
-    replicates: int
+    replicates: int  # the most at any point
     factors: list[str]
     metrics: list[str]
     common_random_numbers: list[str]
@@ -91,8 +91,6 @@ def plan_of(study: "Study") -> Plan:
     streams = int(study.seed), sorted(study.common_random_numbers), labels
     return Plan(
         seed=int(study.seed),
-        replicates=int(study.replicates),
-        factors=list(study.points.columns),
         metrics=list(parts.metrics),
         common_random_numbers=list(study.common_random_numbers),
         shared=inspector.fingerprint(
@@ -113,10 +111,19 @@ def plan_of(study: "Study") -> Plan:
         },
         versions=versions_of(inspector.libraries - set(OUR_PACKAGES)),
         records_value=parts.records_value,
-        meaning=study.description.plain(),
-        free_labels=study.free_labels,
         processor=processor(),
+        **of_design(study),
     )
+
+
+def of_design(study: "Study") -> dict[str, Any]:
+    """The fields of a plan that other points or replicates can change."""
+    return {
+        "replicates": int(study.layout.counts.max()),
+        "factors": list(study.points.columns),
+        "meaning": study.description.plain(),
+        "free_labels": study.free_labels,
+    }
 
 
 def _describe(part: Any) -> str:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..tasks.evaluation import VALUES
+from ..tasks.layout import Layout
 from .folder import Store, stack
 from .lineage import Lineage
 from .plans import Plan, metric_part
@@ -46,7 +47,7 @@ class Selection:
     Attributes
     ----------
     cells
-        Each row's place in the points × replicates × methods array.
+        Each row's place in the array of the `layout`'s tasks by methods.
     pending
         For each metric, the rows that have a fit but were not measured with it yet.
     source
@@ -55,6 +56,7 @@ class Selection:
 
     def __init__(self, plan: Plan, points: pd.DataFrame, stored: Stored) -> None:
         self.plan, self.points, self.lineage = plan, points, Lineage(plan, stored.plans)
+        self.layout = Layout.of(points, plan.replicates)
         self._stored = stored
         self._all, self._source, self.sources = self.agreed(stored.rows)
         self._cells = self.cells_of(self._all)
@@ -84,10 +86,9 @@ class Selection:
     def cells_of(self, rows: pa.Table) -> np.ndarray:
         """Each row's place, or −1 if the plan doesn't ask for it."""
         point = self.points.index.get_indexer(rows["point"].to_numpy())
-        replicate = rows["replicate"].to_numpy()
+        tasks = self.layout.tasks(point, rows["replicate"].to_numpy())
         method = pc.index_in(rows["method"], pa.array(list(self.plan.methods))).to_numpy()
-        cells = (point * self.plan.replicates + replicate) * len(self.plan.methods) + method
-        return np.where((point >= 0) & (replicate < self.plan.replicates), cells, -1)
+        return np.where(tasks >= 0, tasks * len(self.plan.methods) + method, -1)
 
     @property
     def versions(self) -> dict[str, list[str]]:

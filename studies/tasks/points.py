@@ -9,23 +9,28 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from _simdoe.names import CHOSEN
+
 _SMALLEST_ID = 10**14  # 15 digits pass unharmed through R, Excel and a float
 
 
-def canonical(design: pd.DataFrame, labels: Collection[str] = ()) -> pd.DataFrame:
-    """The design with floats at 12 digits, sorted by value and indexed by point id.
+def identified(design: pd.DataFrame, labels: Collection[str] = ()) -> pd.DataFrame:
+    """The design with floats at 12 digits, indexed by point id.
 
     The `labels` are no part of an id. They only put rows in order that are otherwise equal.
     """
     columns = {name: _plain(name, design[name].reset_index(drop=True)) for name in design.columns}
     points = pd.DataFrame(columns, index=range(len(design)))
+    order = np.arange(len(points))
     if labels:
-        points = points.iloc[np.lexsort([_spelled(points[name]) for name in sorted(labels)])]
-    keyed = points.drop(columns=list(labels))
-    points.index = pd.Index(identities(keyed, keyed.columns), name="point")
+        # A point of the design comes before its chosen twin, and so keeps its id.
+        names = sorted(labels, key=lambda name: (name == CHOSEN, name))
+        order = np.lexsort([_spelled(points[name]) for name in names])
+    keyed = points.iloc[order].drop(columns=list(labels))
+    points.index = pd.Index(identities(keyed, keyed.columns)[np.argsort(order)], name="point")
     if not points.index.is_unique:
         raise ValueError("Two different points hash to one id. Change a value of either slightly.")
-    return ordered(points)
+    return points
 
 
 def ordered(points: pd.DataFrame) -> pd.DataFrame:

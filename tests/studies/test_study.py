@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 
 from studies import Study
 from studies.models import block_regression
-from studies.tasks.points import canonical
+from studies.tasks.points import identified, ordered
 
 FLOATS = st.floats(-1e9, 1e9, allow_subnormal=False)
 
@@ -23,14 +23,14 @@ FLOATS = st.floats(-1e9, 1e9, allow_subnormal=False)
 @given(st.lists(st.tuples(st.integers(0, 3), FLOATS), min_size=1, max_size=20), st.randoms())
 def test_identity_ignores_order_dtype_and_fifteen_digit_files(rows, random):
     design = pd.DataFrame(rows, columns=["n", "x"])
-    ids = canonical(design).index
+    ids = ordered(identified(design)).index
     assert ids.is_unique
     random.shuffle(rows)
     shuffled = pd.DataFrame(rows, columns=["n", "x"])
-    assert canonical(shuffled).index.equals(ids)
-    assert set(canonical(shuffled[["x", "n"]].astype(float)).index) == set(ids)
+    assert ordered(identified(shuffled)).index.equals(ids)
+    assert set(identified(shuffled[["x", "n"]].astype(float)).index) == set(ids)
     saved = io.StringIO(design.to_csv(index=False, float_format="%.15g"))
-    assert set(canonical(pd.read_csv(saved)).index) == set(ids)
+    assert set(identified(pd.read_csv(saved)).index) == set(ids)
 
 
 def test_streams_follow_the_documented_recipe(make_study):

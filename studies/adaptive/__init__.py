@@ -1,0 +1,1 @@
+"""Runs that choose each round from the results of the last."""
