@@ -1,3 +1,5 @@
+from .adaptive.refining.procedure import refine as refine
+from .adaptive.refining.refinement import Refinement as Refinement
 from .commands.entry import study_main as study_main
 from .commands.entry import study_parser as study_parser
 from .declarations import Estimand as Estimand

@@ -1,0 +1,1 @@
+"""Finding where the winner between two methods changes."""
