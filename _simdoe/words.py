@@ -68,6 +68,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def span(counts: Iterable[int]) -> str:
+    """The least and the most of some counts, such as "20 to 2,000", or the one that all are."""
+    ends = sorted(set(counts))
+    return f"{ends[0]:,} to {ends[-1]:,}" if len(ends) > 1 else f"{ends[0]:,}"
+
+
 def distinct(values: Iterable[float], digits: int = 4) -> list[str]:
     """Numbers to so many significant digits, or as many more as it takes to tell them apart.
 

@@ -1,3 +1,5 @@
+from .adaptive.precision import PrecisionWarning as PrecisionWarning
+from .adaptive.precision import run_until as run_until
 from .adaptive.refining.procedure import refine as refine
 from .adaptive.refining.refinement import Refinement as Refinement
 from .commands.entry import study_main as study_main

@@ -2,6 +2,7 @@
 
 The three pilots of Text S2 in Chaibub Neto, Bare and Margolin (2014), PLOS ONE 9(10): e107957.
 The paper's size is --replicates 500. In pilot 3, --replicates counts design points.
+With --replicates auto, each pilot stops as soon as it is decided.
 """
 
 import argparse
@@ -10,6 +11,7 @@ from typing import Any
 from _simdoe.limits import check_limit
 
 from . import study_main, study_parser
+from .commands.entry import positive
 
 PUBLISHED = (
     "The pilots of Chaibub Neto, Bare and Margolin (2014). With 500 replicates they found "
@@ -20,7 +22,7 @@ SYMBOLS = {"theta": "θ", "sigma": "σ", "eta": "η", "phi": "φ", "rho": "ρ"}
 MOST_REPLICATES = 200_000  # as many points as the hypercube of pilot 3 can have
 
 
-def declare(pilot: int, replicates: int, seed: int) -> dict[str, Any]:
+def declare(pilot: int, replicates: int | str, seed: int) -> dict[str, Any]:
     """What sets one pilot apart from the others, as arguments of `ratio_pilot`."""
     from doe import Integer, Real, constant_ratio, maximin_lhs
 
@@ -42,17 +44,19 @@ def declare(pilot: int, replicates: int, seed: int) -> dict[str, Any]:
         }
     space = {"n": Integer(100, 500), "p": Integer(501, 1000)}
     shares = {"phi": Real(0.1, 0.9), "rho": Real(0.1, 0.9)}
-    return {
-        "title": "Pilot 3: θ/σ over a space",
-        "settings": settings,
-        "design": maximin_lhs(space | shares, replicates, rng=seed),
-        "replicates": 1,
-        "compare": True,
-    }
+    third = {"title": "Pilot 3: θ/σ over a space", "settings": settings, "compare": True}
+    if isinstance(replicates, str):  # the hypercube grows from look to look
+        return third | {"design": space | shares, "replicates": replicates}
+    return third | {"design": maximin_lhs(space | shares, replicates, rng=seed), "replicates": 1}
 
 
 def main(options: argparse.Namespace) -> None:
-    check_limit("--replicates", options.replicates, MOST_REPLICATES, "Use fewer.")
+    if options.replicates == "auto":
+        check_limit("--max-replicates", options.max_replicates or 1, MOST_REPLICATES, "Use fewer.")
+    elif options.max_replicates:
+        raise ValueError("--max-replicates is the cap of --replicates auto.")
+    else:
+        check_limit("--replicates", options.replicates, MOST_REPLICATES, "Use fewer.")
     # Imported here so that --help answers at once.
     from estimators import ElasticNetCV, LassoCV, RidgeCV
 
@@ -73,6 +77,7 @@ def main(options: argparse.Namespace) -> None:
             {"mse": mse},
             **declare(number, options.replicates, options.seed),
             folder=options.out / f"pilot{number}",
+            max_replicates=options.max_replicates,
             margin=options.margin,
             symbols=SYMBOLS,
             seed=options.seed,
@@ -84,7 +89,21 @@ def main(options: argparse.Namespace) -> None:
     print(*ratio_decisions(pilots), f"The report is {page}", sep="\n\n")
 
 
-parser = study_parser(__doc__, out="runs/pilot_ratio", replicates=300)
+def count_or_auto(text: str) -> int | str:
+    return text if text == "auto" else positive(text)
+
+
+parser = study_parser(__doc__, out="runs/pilot_ratio")
+parser.add_argument(
+    "--replicates",
+    type=count_or_auto,
+    default=300,
+    metavar="N",
+    help="data sets for each setting, or auto to stop at a verdict (default: %(default)s)",
+)
+parser.add_argument(
+    "--max-replicates", type=positive, metavar="N", help="where auto gives up (default: 1000)"
+)
 parser.add_argument(
     "--pilot", type=int, nargs="+", choices=[1, 2, 3], default=[1, 2, 3], help="run only these"
 )

@@ -8,8 +8,10 @@ import pandas as pd
 
 from _simdoe.description import Description, usual_direction
 from _simdoe.names import names, unused_name
+from _simdoe.weights import of_design
 
 from .declarations import columns_of
+from .goals import Goal
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +21,8 @@ class Results:
     `factors` leaves out derived columns and labels, and `metrics` the columns that serve an
     estimand. `missing` counts the rows that the study asks for and that are not computed yet,
     and `unmeasured` those that lack a metric that was added. `accepted` lists the edits that
-    `accept_changes` let pass, and `not_shown` says what else the folder holds.
+    `accept_changes` let pass, and `not_shown` says what else the folder holds. `replicates`
+    is the most at any point. After `run_until`, `goal` says what was asked, and where it is unmet.
     """
 
     table: pd.DataFrame = field(repr=False)
@@ -37,6 +40,7 @@ class Results:
     unmeasured: int = field(default=0, repr=False)
     accepted: list[str] = field(default_factory=list, repr=False)
     not_shown: list[str] = field(default_factory=list, repr=False)
+    goal: Goal | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         said = Description.of(self.table)
@@ -61,6 +65,12 @@ class Results:
         """The factors, derived columns and labels."""
         said = self.description
         return [n for n in names([*self.factors, *said.derived, *said.labels]) if n in self.table]
+
+    @property
+    def counts(self) -> pd.Series:
+        """The replicates in the table at each point id, without points chosen by their results."""
+        groups = of_design(self.table).groupby("point", sort=False)
+        return groups["replicate"].nunique().rename("replicates")
 
     def summary(self) -> pd.DataFrame:
         """By method: failures, lost values, warnings, choices at the grid's end, and seconds."""

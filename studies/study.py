@@ -161,7 +161,11 @@ class Study:
         """The same study with other replicates at the point ids in `counts`."""
         now = pd.Series(self.layout.counts, self.points.index)
         now.loc[counts.index] = counts.to_numpy(dtype=np.intp)
-        return replace(self, replicates=now[self.ids].tolist(), sampled=self.description.sampled)
+        # Replicates must not turn a sample into fixed scenarios. One or two points are no sample.
+        sampled = self.description.sampled
+        if sampled and len(self.design[sampled][~_chosen(self.design)].drop_duplicates()) < 3:
+            sampled = None
+        return replace(self, replicates=now[self.ids].tolist(), sampled=sampled)
 
     def with_chosen(self, points: pd.DataFrame, replicates: int | Sequence[int]) -> "Study":
         """The study with more `points`, which were picked for their results.

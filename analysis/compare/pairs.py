@@ -10,6 +10,7 @@ import pandas as pd
 from _simdoe.description import Description
 from _simdoe.limits import check_limit
 from _simdoe.names import names
+from _simdoe.weights import average, quantiles
 
 from ..core.columns import Table, TooLittleDataError, table_of
 from ..core.gaps import gap, worst_pvalue
@@ -77,8 +78,9 @@ def pairwise(
     -------
     A row for each pair. `mean` is the mean over the points of each point's mean W_AB, with `mcse`,
     `low` and `high`. `win_rate` is the share of data sets on which A is better, a tie counting
-    half. `better` names the winner if `pvalue_holm` is below 1 − `level` and the win `survives`
-    taking the missing values to be bad ones.
+    half; in it and in the `median`, points count equally whatever their replicates. `better` names
+    the winner if `pvalue_holm` is below 1 − `level` and the win `survives` taking the missing
+    values to be bad ones.
 
     >>> table = pd.DataFrame({"replicate": [0, 0, 1, 1, 2, 2], "method": ["ridge", "lasso"] * 3,
     ...                       "mse": [1.0, 1.5, 2.0, 2.6, 3.0, 3.4]})
@@ -106,7 +108,10 @@ def compared(paired: Paired, level: float, margin: float) -> pd.DataFrame:
     """The table of `pairwise`."""
     cells, rows = Cells(paired.units), []
     for name, a, b in paired.pairs():
-        found, present = gap(paired, cells, a, b), pd.Series(paired.contrast(a, b)).dropna()
+        found = gap(paired, cells, a, b)
+        present = pd.Series(paired.contrast(a, b)).dropna()
+        weights = paired.units.weights[present.index]
+        wins = (1 - paired.sign * average(np.sign(present), weights)) / 2
         winner, loser = (b, a) if paired.sign * found.value[0] > 0 else (a, b)
         # A rate that has a target is neither nearer nor farther on one data set.
         judged = isinstance(paired.better, str) or not paired.rates
@@ -119,9 +124,9 @@ def compared(paired: Paired, level: float, margin: float) -> pd.DataFrame:
                 "dropped": len(paired.values) - len(present),
                 "points": found.points[0],
                 **{column: each[0] for column, each in found.columns(level).items()},
-                "median": present.median() if judged else np.nan,
-                "win_rate": (1 - paired.sign * np.sign(present).mean()) / 2 if judged else np.nan,
-                "tie_rate": (present == 0).mean(),
+                "median": quantiles(present, weights, [0.5])[0] if judged else np.nan,
+                "win_rate": wins if judged else np.nan,
+                "tie_rate": average(present == 0, weights),
                 "pvalue": found.pvalue(found.value.clip(-margin, margin))[0],
                 "pvalue_holm": np.nan,
                 "survives": worst_pvalue(paired, cells, winner, loser)[0] < 1 - level,

@@ -33,6 +33,9 @@ def replicates_needed(table: Table, metric: str, mcse: float) -> pd.DataFrame:
         counts, means, variances = group_moments(values, paired.units.point)
         between, replicated, mean = pd.Series(means).var(), (counts > 1).any(), cells.mean(values)
         sampled = paired.units.sampled and paired.units.group.any()
+        typical = pooled_variance(counts, variances)
+        if replicated and not paired.units.even:  # a noisy point has often been run for longer
+            typical = float(np.nanmean(variances))
         rows.append(
             {
                 "name": name,
@@ -40,7 +43,7 @@ def replicates_needed(table: Table, metric: str, mcse: float) -> pd.DataFrame:
                 "datasets": counts.sum(),
                 "basis": "within points" if replicated else "across points",
                 "worst": np.nanmax(variances) if replicated else between,
-                "typical": pooled_variance(counts, variances) if replicated else between,
+                "typical": typical if replicated else between,
                 "between": mean.error[0] ** 2 * mean.points[0] if sampled else np.nan,
             }
         )

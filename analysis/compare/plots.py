@@ -16,6 +16,7 @@ from ..core.drawing import key_above, method_order, named_rows
 from ..core.groups import codes, first_rows
 from ..core.points import Factors, factors_of
 from ..core.scales import scale_of
+from ..core.units import Units
 from .measures import metric_means
 from .outcomes import outcomes
 
@@ -225,14 +226,18 @@ def plot_zip(
     if "covers" not in fits:
         raise ValueError("A zip plot needs a truth, and se or interval.")
     coverage = metric_means(table.assign(covers_=fits["covers"].to_numpy()), "covers_").iloc[0]
-    fits = fits.dropna(subset="covers")
+    fits = fits.assign(weight=Units.of(table).weights).dropna(subset="covers")
     low, high = fits["low"].to_numpy(), fits["high"].to_numpy()
     with np.errstate(divide="ignore", invalid="ignore"):
         # The truth's distance from the middle in half-widths, which is over 1 for a miss.
         offset = np.abs(low + high) / (high - low)
     order = np.lexsort((np.nan_to_num(offset), -fits["covers"]))
-    ranks = np.linspace(0, len(order) - 1, min(len(order), _MOST_INTERVALS)).round().astype(int)
-    ends, centiles = np.array([low, high])[:, order[ranks]], 100 * (ranks + 0.5) / len(order)
+    # An interval at a point with fewer replicates takes up more of the axis.
+    reached = fits["weight"].to_numpy()[order].cumsum()
+    places = np.linspace(0, reached[-1] - 1, min(len(order), _MOST_INTERVALS)).round()
+    ranks = np.searchsorted(reached, places, side="right")
+    ends = np.array([low, high])[:, order[ranks]]
+    centiles = 100 * (places + 0.5) / reached[-1]
     reach = 1.05 * np.abs(ends[np.isfinite(ends)]).max(initial=0) or 1.0
     ends, covers = ends.clip(-reach, reach), fits["covers"].to_numpy()[order[ranks]] == 1
 

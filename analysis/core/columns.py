@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from _simdoe.description import Description
-from _simdoe.names import CHOSEN, RESERVED, require
+from _simdoe.names import RESERVED, require
+from _simdoe.weights import of_design
 
 from .groups import Codes, Floats, codes, first_rows
 
@@ -29,8 +30,7 @@ def table_of(results: Table) -> pd.DataFrame:
     table = results if isinstance(results, pd.DataFrame) else getattr(results, "table", None)
     if not isinstance(table, pd.DataFrame):
         raise ValueError(f"A {type(results).__name__} is no results table, and has no .table.")
-    if CHOSEN in table:
-        table = table[~table[CHOSEN].eq(True)]
+    table = of_design(table)
     if table.empty:
         raise TooLittleDataError("The table has no rows.")
     return table if table.attrs or not {"point", "method"} <= set(table) else _recognised(table)

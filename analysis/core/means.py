@@ -19,6 +19,7 @@ from .units import Units
 
 # A sample understates a long tail, so the allowance for skewness is at least that of 99% limits.
 _LEAST_REACH = 2.576
+_UNSEEN_EVENTS = 2  # as many as Agresti and Coull (1998) add
 _UNDERSTATED = 2  # 16 exponential values show two thirds of their skewness, and lognormal ones less
 
 
@@ -174,7 +175,13 @@ class Cells:
             satterthwaite(np.nan_to_num(variances / counts), spare, points.cell, self.size),
             self._cluster_df(sums, used),
         )
-        skewness = _skewness(clusters, sums, used)
+        number = clusters.by_cell(used)
+        if not self.units.even:  # the few clusters that hold a thin point may carry all the error
+            expected = clusters.sums(present * np.nan_to_num(variances / counts**2)[point])
+            effective = clusters.by_cell(expected) ** 2 / clusters.by_cell(expected**2)
+            number = np.where(size > 1, np.fmin(number, effective), number)
+            df = np.where(size > 1, np.minimum(df, np.maximum(number - 1, 1)), df)
+        skewness = _skewness(clusters, sums, number)
         draws = self._draws.by_cell(self._draws.sums(present) > 0)
 
         # Over a sample: the spread between its points, plus any noise that they share.
@@ -199,7 +206,7 @@ class Cells:
             variance = np.where(spread, total, variance)
             df = np.where(spread, np.where(shared > 0, combined, number - 1), df)
             mostly_between = spread & (between >= shared)
-            skewness = np.where(mostly_between, _skewness(sites, totals, drawn), skewness)
+            skewness = np.where(mostly_between, _skewness(sites, totals, number), skewness)
             draws = np.where(spread, number, draws)
         df = np.where(np.isnan(variance), np.nan, df)
         count = points.by_cell(counts).astype(np.intp)
@@ -213,7 +220,11 @@ class Cells:
         spread, binomial = found.value * (1 - found.value), (found.points == 1) & (found.count > 1)
         error = np.where(binomial, np.sqrt(spread / found.count), found.error)
         varies = error > 1e-12
-        trials = np.where(varies, spread / error**2, found.units)
+        units = found.units
+        if not self.units.even:
+            units = np.fmin(units, found.count / self._heaviest(hits))
+            error = np.where(varies, np.hypot(error, self._unseen(hits) / found.points), error)
+        trials = np.where(varies, spread / error**2, units)
         df = np.where(np.isnan(error) | (varies & ~binomial), found.df, np.inf)
         return replace(found, error=error, df=df, trials=trials)
 
@@ -230,13 +241,36 @@ class Cells:
         found = self.mean(values)
         if not of_rates:
             return found
-        return replace(found, error=np.hypot(found.error, 1 / np.maximum(found.count, 1)))
+        added = self._heaviest(values) / np.maximum(found.count, 1)
+        return replace(found, error=np.hypot(found.error, added))
 
     def words(self, points: Codes) -> dict[str, Any]:
         """The independent unit of each cell, and what its result speaks of."""
         sizes, which = np.unique(points, return_inverse=True)
         said = [self.units.words(size) for size in sizes]
         return {name: np.array([each[name] for each in said], object)[which] for name in said[0]}
+
+    def _heaviest(self, values: Floats) -> Any:
+        """The weight of a data set at each cell's thinnest point, over that of an average one."""
+        if self.units.even:
+            return 1
+        present = ~np.isnan(values)
+        cell, weights = self.of_row[present], self.units.weights[present]
+        most = np.zeros(self.size)
+        np.maximum.at(most, cell, weights)
+        return np.nan_to_num(most / group_moments(weights, cell, self.size)[1], nan=1).round(12)
+
+    def _unseen(self, hits: Floats) -> Floats:
+        """The error that a rate hides at thin points whose values are all 0, or all 1."""
+        points = self._points
+        counts, means, _ = group_moments(hits, points.of_row, len(points.cell))
+        planned = self.units.planned[points.first]
+        most = np.zeros(self.size)
+        np.maximum.at(most, points.cell, planned)
+        hidden = _UNSEEN_EVENTS * (1 / planned**2 - 1 / most[points.cell] ** 2)
+        hidden = np.minimum(hidden, 0.25 / planned)  # no rate varies more
+        alike = ((means == 0) | (means == 1)) & (counts > 1) & self.units.fixed
+        return np.sqrt(points.by_cell(np.where(alike, hidden, 0)))
 
     def _cluster_df(self, sums: Floats, used: Any) -> Floats:
         stratum = self._strata.of_row[self._clusters.first]
@@ -282,10 +316,10 @@ def satterthwaite(parts: Any, dfs: Any, cell: Any = None, size: int = 1) -> Floa
     return np.where(np.isfinite(df), df, np.bincount(cell, dfs, size))
 
 
-def _skewness(groups: _Nested, sums: Floats, used: Any) -> Floats:
-    """Of a total of independent `sums`, where a 1% test finds it; and of the sums themselves."""
+def _skewness(groups: _Nested, sums: Floats, n: Floats) -> Floats:
+    """Of a total of n independent `sums`, where a 1% test finds it; and of the sums themselves."""
     scaled = sums / np.sqrt(groups.by_cell(sums**2))[groups.cell]
-    skewness, n = groups.by_cell(scaled**2 * scaled), groups.by_cell(used)
+    skewness = groups.by_cell(scaled**2 * scaled)
     asymmetry = np.where(n > 2, skewness * n * np.sqrt(n - 1) / (n - 2), np.nan)  # Fisher's G₁
     evident = np.abs(asymmetry) > critical(0.99) * _chance(n)
     return np.array([np.where(evident, skewness, 0.0), asymmetry])

@@ -115,10 +115,12 @@ class Paired:
             return abs(values - self.better)
         group = self.units.point
         rarer = min(self.better, 1 - self.better)
-        if rarer * len(group) < _EVENTS_FOR_A_RATE * len(np.unique(group)):
+        usual = len(group) / len(np.unique(group)) if self.units.even else self.units.planned.min()
+        if rarer * usual < _EVENTS_FOR_A_RATE:
             group = 0 * group if cell is None else cell
         gaps = pd.DataFrame(values - self.better)
-        signs = np.where(gaps.groupby(group).transform("mean") < 0, -1, 1)
+        weighted = gaps.mul(self.units.weights, axis=0)
+        signs = np.where(weighted.groupby(group).transform("mean") < 0, -1, 1)
         return (signs * gaps.to_numpy()).reshape(values.shape)
 
     def contrast(self, a: int, b: int) -> Floats:

@@ -160,7 +160,10 @@ class Points:
         """For analyses that can't cluster: of the values that are tied, one is kept.
 
         On a grid a stream's points take its replicates in turn. Elsewhere one point keeps them all.
+        These analyses can't weigh rows either, so no point keeps more than the thinnest has.
         """
+        if not self.units.even:
+            return self._levelled().independent(rng, fewest)
         if self.groups.max() + 1 == len(self):
             return self
         replicate = self.units.replicate
@@ -174,6 +177,12 @@ class Points:
         ranks = ranks_within(self.groups, rng.permutation(len(self)))[self.index]
         sizes = np.bincount(self.groups)[self.groups[self.index]]
         return self.take(ranks == (replicate % sizes if self.on_grid else 0))[0]
+
+    def _levelled(self) -> "Points":
+        fewest = self.units.planned.min()
+        kept = self.take(ranks_within(self.index, self.units.replicate) < fewest)[0]
+        units = replace(kept.units, planned=np.full(len(kept.values), fewest))
+        return replace(kept, units=replace(units, replicated=units.replicated and fewest > 1))
 
     def require_groups(self) -> None:
         """Refuse a sample of points whose noise is too much the same to be told from effects."""

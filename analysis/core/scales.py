@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from _simdoe.description import MANY_LEVELS, Description
 from _simdoe.limits import check_limit
-from _simdoe.names import require
+from _simdoe.names import names, require
+from _simdoe.weights import row_weights
 from _simdoe.words import distinct, roundest
 
 from .columns import Table, TooLittleDataError, extended, table_of
@@ -138,7 +139,10 @@ def halves(results: Table, factor: str) -> pd.Series:
     if scale.categorical or len(scale.levels) <= 2:
         labels = [f"{factor} = {label}" for label in scale.labels]
     else:
-        above = max(int(np.ceil(np.median(which[which >= 0]))), 1)
+        seen = which[which >= 0]
+        if {"point", "replicate"} <= set(table) and (row_weights(table) > 1).any():
+            seen = which[(which >= 0) & ~table.duplicated(names(["point", factor])).to_numpy()]
+        above = max(int(np.ceil(np.median(seen))), 1)
         (bound,) = distinct([roundest(*scale.levels[above - 1 : above + 1])], 12)
         which = np.where(which < 0, -1, which >= above)
         labels = [f"{factor} ≤ {bound}", f"{factor} > {bound}"]

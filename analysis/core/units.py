@@ -13,7 +13,7 @@ from _simdoe.description import Description
 from _simdoe.names import names, require
 
 from .columns import TooLittleDataError
-from .groups import Codes, codes, crossed, first_rows, ranks_within
+from .groups import Codes, Floats, codes, crossed, first_rows, ranks_within
 
 # With fewer, errors within points have usefully more degrees of freedom than whole replicates.
 _MANY_REPLICATES = 30
@@ -27,6 +27,7 @@ class Units:
     replicate: Codes
     stream: Codes  # points that are known to share their random numbers have the same
     site: Codes  # the sampled point, which a crossed design repeats
+    planned: Codes  # the data sets at the row's point, with or without a value
     sampled: bool  # the points stand for ranges, and not just for themselves
     replicated: bool
     separate: bool  # different streams are known to be independent
@@ -63,7 +64,9 @@ class Units:
             said = said.completed(design, replicated=replicated)
         sampled = bool(said.sampled) or (said.sampled is None and not replicated)
         separate = "stream" in table or said.shared == [] or not numbered
-        many = numbered and replicated and not sampled and np.median(counts) >= _MANY_REPLICATES
+        planned = _planned(table, named)
+        usual = planned.min() if np.ptp(planned) else np.median(counts)
+        many = numbered and replicated and not sampled and usual >= _MANY_REPLICATES
         is_crossed = said.sampled and set(said.factors) - set(said.sampled)
         site, across = _sites(design, said)[point] if is_crossed else named, None
         samples = [codes(design, [n for n in each if n in design]) for each in said.samples]
@@ -74,6 +77,7 @@ class Units:
             replicate=replicate,
             stream=codes(table, ["stream"]) if "stream" in table else named,
             site=site,
+            planned=planned,
             across=across,
             sampled=sampled,
             replicated=replicated,
@@ -90,13 +94,24 @@ class Units:
         return self if fixed is None else replace(self, sampled=not fixed)
 
     def take(self, rows: Any) -> Self:
-        arrays = ["point", "replicate", "stream", "site"] + ["across"] * (self.across is not None)
+        arrays = ["point", "replicate", "stream", "site", "planned"]
+        arrays += ["across"] * (self.across is not None)
         return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
 
     @property
     def fixed(self) -> bool:
         """Whether the error is only what another seed would change."""
         return self.replicated and not self.sampled
+
+    @cached_property
+    def even(self) -> bool:
+        """Whether every point has as many replicates."""
+        return not len(self.planned) or not np.ptp(self.planned)
+
+    @cached_property
+    def weights(self) -> Floats:
+        """For statistics over rows, so that each point counts equally. All 1 if `even`."""
+        return self.planned.max(initial=1) / self.planned
 
     @cached_property
     def draw(self) -> Codes:
@@ -137,6 +152,14 @@ class Units:
             return {"independent_unit": "sampled point", "speaks_of": "the sampled ranges"}
         unit = noise if self.replicated else "scenario"
         return {"independent_unit": unit, "speaks_of": f"these {points:,} scenarios"}
+
+
+def _planned(table: pd.DataFrame, point: Codes) -> Codes:
+    """The most rows that a method has at each row's point."""
+    series = crossed(point, codes(table, ["method"])) if "method" in table else point
+    most = np.zeros(point.max(initial=0) + 1, dtype=np.intp)
+    np.maximum.at(most, point[first_rows(series)], np.bincount(series))
+    return most[point]
 
 
 def _sites(design: pd.DataFrame, said: Description) -> Codes:

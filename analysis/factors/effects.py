@@ -7,6 +7,7 @@ import pandas as pd
 
 from _simdoe.limits import check_limit
 from _simdoe.names import names, require
+from _simdoe.weights import quantiles
 
 from ..core.columns import Table, TooLittleDataError
 from ..core.groups import Codes, crossed, first_rows
@@ -49,11 +50,8 @@ def main_effects(
         if log is not None:
             scale = scale_of(every.factors, name, log=name in names(log))
         which, described = bin_factor(scale, points.factors[name], bins)
-        quartiles = (
-            pd.Series(points.values).groupby(which[points.index]).quantile([0.25, 0.5, 0.75])
-        )
         frame = described.assign(**_cell_means(points, which, len(described), level)).join(
-            quartiles.unstack().set_axis(["q25", "median", "q75"], axis=1)
+            _quartiles(points, which)
         )
         frames.append(
             labelled(frame.reset_index(names="bin"), response=points.response, factor=name)
@@ -128,6 +126,15 @@ def _comparable(points: Points, scale: Scale) -> Points:
     levels = np.bincount(line[first_rows(crossed(line, scale.codes(points.factors[scale.name])))])
     whole = (levels == len(scale.levels))[line]
     return points.take(whole[points.index])[0] if points.fixed and whole.any() else points
+
+
+def _quartiles(points: Points, cell: Codes) -> pd.DataFrame:
+    groups = pd.Series(points.values).groupby(cell[points.index])
+    found = {
+        at: quantiles(values, points.units.weights[values.index], [0.25, 0.5, 0.75])
+        for at, values in groups
+    }
+    return pd.DataFrame.from_dict(found, orient="index", columns=["q25", "median", "q75"])
 
 
 def _cell_means(points: Points, cell: Codes, size: int, level: float) -> dict[str, np.ndarray]:

@@ -134,7 +134,10 @@ def _doubtful(every: Points, interactions: bool) -> set[str]:
 
 def _with_shares(terms: pd.DataFrame, points: Points, model: Terms) -> pd.DataFrame:
     """Add ω², and a last row for all that the terms leave."""
-    within = np.sum((points.values - points.means[points.index]) ** 2)
+    squares = (points.values - points.means[points.index]) ** 2
+    # As if every point had the average number of replicates, so that each counts equally.
+    even, size = points.units.even, points.counts.mean()
+    within = squares.sum() if even else size * points.by_point(squares).sum()
     total = within + points.counts.mean() * len(points) * points.means.var()
     own = terms["linked"].isna() | terms["factor"].isna()
     left = max(total - terms["sum_sq"][own].sum(), within)
@@ -142,6 +145,8 @@ def _with_shares(terms: pd.DataFrame, points: Points, model: Terms) -> pd.DataFr
         left = within + points.counts.mean() * np.sum(model.residuals(points.means) ** 2)
     df = max(len(points.values) - 1 - terms["df"][own].sum(), 1)
     error = within / (len(points.values) - len(points)) if points.fixed else left / df
+    if points.fixed and not even:
+        error = size * np.mean(points.variances / points.counts)
     terms["omega2"] = (_excess(terms) / (total + error)).clip(upper=1).where(own)
     rest = {"term": "residual", "order": 0, "df": df, "sum_sq": left, "survives": True}
     rest["omega2"] = min((left + (len(points.values) - df) * error) / (total + error), 1)

@@ -239,6 +239,9 @@ class Tests:
         by_point = np.nan_to_num(points.variances / points.counts) * np.sum(directions**2, axis=1)
         by_stratum = satterthwaite(np.bincount(self.stratum, parts), self.members - 1)
         df = min(satterthwaite(by_point, points.counts - 1)[0], _rank(covariance) * by_stratum[0])
+        if not points.units.even and by_point.any():  # a few clusters may carry all the error
+            clusters = np.bincount(points.units.cluster, (by_point / points.counts)[points.index])
+            df = min(df, _rank(covariance) * (clusters.sum() ** 2 / (clusters @ clusters) - 1))
         expected = by_point.sum()
         if not direct:
             noise, spread = parts.sum(), self.misfit @ directions

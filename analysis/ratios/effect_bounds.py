@@ -17,7 +17,7 @@ from ..energy.dispersion import Dispersion, as_labels
 
 ALPHA = 0.05
 # The law is approximate: with 5% tails, two shifted groups at the margin passed 5.4% of the time.
-_TAIL = 0.04
+_CAUTION = 0.8
 # Planning aims at 90% to deliver 80%, since a small pilot knows its spectrum only roughly.
 _ASSURANCE = 0.9
 _SHARES = np.concatenate([[0.0], np.geomspace(1e-7, 1, 700)])
@@ -73,17 +73,18 @@ class Effect:
             pooled_eigenvalues=factor * self.pooled_eigenvalues,
         )
 
-    def bounds(self) -> tuple[float, float]:
-        """One-sided 95% bounds: the true shares at which the estimate would be in a tail.
+    def bounds(self, risk: float = ALPHA) -> tuple[float, float]:
+        """One-sided bounds at 1 − `risk`: the true shares that would put the estimate in a tail.
 
         A negative estimate counts as 0, or a few lucky replicates would give a bound near 0.
         """
         seen = max(self.estimate, 0.0)
         above = np.maximum.accumulate(1 - _Law(self.eigenvalues, _SHARES).cdf(seen))
-        low, high = np.interp([_TAIL, 1 - _TAIL], above, _SHARES)
+        tail = _tail(risk)
+        low, high = np.interp([tail, 1 - tail], above, _SHARES)
         return min(float(low), seen), max(float(high), seen)
 
-    def replicates_needed(self, margin: float, alpha: float) -> float:
+    def replicates_needed(self, margin: float, alpha: float, risk: float = ALPHA) -> float:
         """The replicates that give an 80% chance of a verdict, over the shares still plausible.
 
         While 0 is plausible, they also accept identical settings as often.
@@ -92,12 +93,12 @@ class Effect:
         above = 1 - _Law(spectrum, shares).cdf(max(self.estimate, 0.0))
         plausible = np.diff(np.maximum.accumulate(above[:-1]), prepend=0, append=1)
         for growth in 1.1 ** np.arange(1, 200):
-            accept_below = _Law(spectrum / growth, margin).quantile(_TAIL)
+            accept_below = _Law(spectrum / growth, margin).quantile(_tail(risk))
             reject_above = max(_Law(spectrum / growth, 0.0).quantile(1 - alpha), margin)
             law = _Law(spectrum / growth, shares)
             accepted = law.cdf(accept_below) * (accept_below > 0)
             settled = plausible @ (accepted + 1 - law.cdf(reject_above))
-            if settled >= _ASSURANCE and (plausible[0] < _TAIL or accepted[0] >= _ASSURANCE):
+            if settled >= _ASSURANCE and (plausible[0] < _tail(ALPHA) or accepted[0] >= _ASSURANCE):
                 break
         return self.replicates * float(growth)
 
@@ -121,6 +122,10 @@ class _Law:
 
     def quantile(self, probability: float) -> float:
         return float(self.shift + self.scale * gammaincinv(self.shape, probability))
+
+
+def _tail(risk: float) -> float:
+    return round(_CAUTION * risk, 12)
 
 
 def _edges(values: Floats) -> Floats:

@@ -28,6 +28,8 @@ def ratio_test(
     margin: float = 0.01,
     rate_margin: float = 0.02,
     tolerance: float = TOLERANCE,
+    level: float = 0.95,
+    alpha: float = ALPHA,
     permutations: int | None = None,
     rng: Seed = None,
 ) -> pd.DataFrame:
@@ -47,15 +49,18 @@ def ratio_test(
         of 0 and 1 a difference in rates.
     tolerance
         Differences within blocks below this share of the response's spread count as none.
+    level, alpha
+        The level of each one-sided bound, and the size of the test for a difference. Whoever
+        tests a growing sample several times must make both stricter.
     permutations
         By default 999, or more if Holm's adjustment needs them.
 
     Returns
     -------
-    The `effect`, its one-sided 95% bounds, and a `verdict`: `interchangeable` if `effect_high` is
-    below the margin; `different` if `pvalue_holm` is below 0.05 and the effect reaches the margin;
-    else `inconclusive`, with the `replicates_needed` for an 80% chance of a verdict. Rows without
-    a finite response, and blocks that lack a setting, are counted in `dropped`.
+    The `effect`, its one-sided bounds, and a `verdict`: `interchangeable` if `effect_high` is
+    below the margin; `different` if `pvalue_holm` is below `alpha` and the effect reaches the
+    margin; else `inconclusive`, with the `replicates_needed` for an 80% chance of a verdict. Rows
+    without a finite response, and blocks that lack a setting, are counted in `dropped`.
 
     >>> noise = np.random.default_rng(1).normal(size=1500)
     >>> table = pd.DataFrame({"size": np.arange(1500) % 3, "same": noise})
@@ -68,8 +73,13 @@ def ratio_test(
     if not responses:
         raise ValueError("Name at least one response column.")
     check_margin(margin, rate_margin)
+    if not (0.5 < level < 1 and 0 < alpha < 0.5):
+        raise ValueError(
+            f"level must lie between 0.5 and 1, and alpha between 0 and 0.5: {level!r}, {alpha!r}."
+        )
+    risk = round(1 - level, 12)
     if permutations is None:
-        permutations = max(1000, 100 * len(responses)) - 1
+        permutations = max(1000, round(5 / alpha) * len(responses)) - 1
     check_permutations(permutations, len(table) * len(responses))
     settings, labels = setting_codes(table, setting)
     block, common = block_codes(table, blocks, settings, responses)
@@ -80,7 +90,7 @@ def ratio_test(
         if len(seen) == 2 and np.ptp(seen) > 1e-6 * np.abs(seen).max():  # such as 0 and 100
             values, seen = (values - seen[0]) / np.ptp(seen), np.arange(2.0)
         kind = Rates if np.isin(seen, (-1, 0, 1)).all() else Sample
-        samples.append(kind(values, settings, block, common, labels, response, tolerance))
+        samples.append(kind(values, settings, block, common, labels, response, tolerance, risk))
     # Every response sees the same permutations, so that its p-value does not depend on the others.
     seed = int(np.random.default_rng(rng).integers(2**63))
     tests = [sample.test(permutations, seed) for sample in samples]
@@ -92,10 +102,10 @@ def ratio_test(
         limit = rate_margin if sample.scale == "rate" else margin
         if high < limit:
             verdict = "interchangeable"
-        elif pvalue < ALPHA and effect >= limit:
+        elif pvalue < alpha and effect >= limit:
             verdict, differs_in = "different", sample.differs_in(permutations, seed)
         else:
-            needed = _round_up(sample.replicates_needed(limit, ALPHA / len(responses)))
+            needed = _round_up(sample.replicates_needed(limit, alpha / len(responses)))
         rows.append(
             {"response": response, **test, "pvalue_holm": pvalue, "effect": effect}
             | {"effect_low": low, "effect_high": high, "margin": limit, "verdict": verdict}

@@ -36,7 +36,9 @@ class Sample:
         labels: list[str],
         response: str,
         tolerance: float,
+        risk: float = ALPHA,  # that a bound is wrong
     ) -> None:
+        self.risk = risk
         self.size, self.blocked = len(labels), blocks is not None
         self.common = common
         keep = ~np.isnan(values)
@@ -106,7 +108,9 @@ class Sample:
     def effect(self) -> tuple[float, float, float]:
         """The estimate and its bounds, each from the view in which it is larger."""
         if self.effects:
-            each = [(max(effect.estimate, 0.0), *effect.bounds()) for effect in self.effects]
+            each = [
+                (max(effect.estimate, 0.0), *effect.bounds(self.risk)) for effect in self.effects
+            ]
             largest = np.max(each, axis=0).tolist()
             return (*each[0][:2], largest[2]) if self.common is None else tuple(largest)
         # Agreement on continuous values is no accident. On values that repeat it can be: an
@@ -115,13 +119,13 @@ class Sample:
             first = np.sort(self.values[:: self.size])
             if np.diff(first).min() > 1e-14 * np.abs(first).max():
                 return 0.0, 0.0, 0.0
-        return 0.0, 0.0, (1 - 1 / self.size) * (1 - ALPHA ** (1 / self.replicates))
+        return 0.0, 0.0, (1 - 1 / self.size) * (1 - self.risk ** (1 / self.replicates))
 
     def replicates_needed(self, margin: float, alpha: float) -> float:
         if not self.effects:
-            return math.log(ALPHA) / math.log1p(-margin / (1 - 1 / self.size))
-        deciding = max(self.effects, key=lambda effect: effect.bounds()[1])
-        return deciding.replicates_needed(margin, alpha)
+            return math.log(self.risk) / math.log1p(-margin / (1 - 1 / self.size))
+        deciding = max(self.effects, key=lambda effect: effect.bounds(self.risk)[1])
+        return deciding.replicates_needed(margin, alpha, self.risk)
 
     def differs_in(self, count: int, seed: int) -> str:
         """Permutation ANOVAs: of the values, and of their distances from the setting's median."""
@@ -165,8 +169,8 @@ class Rates(Sample):
         a, b = np.transpose(list(permutations(range(self.size), 2)))
         gaps = found.value[a] - found.value[b]
         # All pairs are below the margin if each is, but any one of them may lie above 0.
-        below, above = np.abs(found.interval(1 - 2 * ALPHA) - found.value)
-        lower, upper = np.abs(found.interval(1 - 2 * ALPHA / len(a)) - found.value)
+        below, above = np.abs(found.interval(1 - 2 * self.risk) - found.value)
+        lower, upper = np.abs(found.interval(1 - 2 * self.risk / len(a)) - found.value)
         tied = self._correlations()[a, b] if self.blocked else 0
 
         def joined(first: Floats, second: Floats) -> Floats:
@@ -182,14 +186,14 @@ class Rates(Sample):
         """
         covariance = np.cov(self.values.reshape(-1, self.size).T, ddof=0)
         sds = np.sqrt(np.maximum(covariance.diagonal(), 1e-300))
-        unseen = special.ndtri(ALPHA) ** 2 / (2 * self.replicates)
+        unseen = special.ndtri(self.risk) ** 2 / (2 * self.replicates)
         covariance = np.minimum(covariance, np.maximum(covariance - unseen, 0))
         return covariance / np.outer(sds, sds)
 
     def replicates_needed(self, margin: float, alpha: float) -> float:
         effect, low, _ = self.effect()
         room = max(abs(effect - margin), margin / 4) if low > 0 else margin
-        reach = special.ndtri(1 - ALPHA) - special.ndtri(0.2 / (self.size * (self.size - 1)))
+        reach = special.ndtri(1 - self.risk) - special.ndtri(0.2 / (self.size * (self.size - 1)))
         variance = self.values.var() + 1 / len(self.values)  # an unseen event may still occur
         return max(2 * variance * (reach / room) ** 2, 1.5 * self.replicates)
 

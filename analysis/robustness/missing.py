@@ -5,6 +5,7 @@ import pandas as pd
 
 from _simdoe.description import Description
 from _simdoe.names import names
+from _simdoe.weights import average
 
 from ..core.columns import Table, table_of
 from ..core.paired import Paired
@@ -21,7 +22,8 @@ def missing_values(table: Table, metric: str, factors: Factors = None) -> pd.Dat
     -------
     `missing` and its `rate` are out of all `datasets`. It splits into `failed` (with an error),
     `infinite`, `absent` (the table has no such row) and `undefined`. If they gather in a part of
-    the design, `where` names it, with `rate_there` and `rate_elsewhere`.
+    the design, `where` names it, with `rate_there` and `rate_elsewhere`. In the rates, points
+    count equally whatever their replicates.
 
     >>> table = pd.DataFrame({"method": "ols", "replicate": range(4), "mse": [1, np.inf, None, 2]})
     >>> missing_values(table, "mse")[["rate", "infinite", "undefined"]].to_numpy().tolist()
@@ -45,21 +47,17 @@ def missing_values(table: Table, metric: str, factors: Factors = None) -> pd.Dat
             "method": method,
             "datasets": len(given),
             "missing": missing.sum(),
-            "rate": missing.mean(),
+            "rate": (rate := average(missing, paired.units.weights)),
         }
         row |= kinds | {"undefined": missing.sum() - sum(kinds.values())}
         row |= {"where": None, "rate_there": np.nan, "rate_elsewhere": np.nan}
         if varying and _FEWEST_TO_PLACE <= missing.sum() < len(given):
             points = points_of(paired.datasets, metric, 1.0 * missing, varying)
             search = Boxes(points, points.values >= 0)
-            if box := search.best(points.values - missing.mean(), np.ones(len(points), dtype=bool)):
+            if box := search.best(points.values - rate, np.ones(len(points), dtype=bool)):
                 inside = holds(box, points.factors)[points.index]
-                rates = {
-                    "rate_there": points.values[inside],
-                    "rate_elsewhere": points.values[~inside],
-                }
-                row |= {"where": in_words(box)} | {
-                    name: each.mean() for name, each in rates.items()
-                }
+                row["where"] = in_words(box)
+                for name, part in {"rate_there": inside, "rate_elsewhere": ~inside}.items():
+                    row[name] = average(points.values[part], points.units.weights[part])
         rows.append(row)
     return pd.DataFrame(rows)

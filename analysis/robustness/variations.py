@@ -11,6 +11,7 @@ import pandas as pd
 from _simdoe.description import Description
 from _simdoe.limits import check_limit, limited_list
 from _simdoe.names import names, require
+from _simdoe.weights import average
 from _simdoe.words import number
 from _simdoe.words import setting as in_words
 
@@ -80,7 +81,8 @@ def design_sensitivity(
     paired = replace(paired, units=paired.units.asking(fixed=fixed_design))
     units, varying = paired.units, [name for name in factors if paired.datasets[name].nunique() > 1]
     if margins is None:
-        margins = [0.01 * np.nanmean(np.abs(paired.values))]
+        weights = np.broadcast_to(units.weights[:, None], paired.values.shape)
+        margins = [0.01 * average(np.abs(paired.values), weights)]
     margins = limited_list("margins", margins, _MOST_MARGINS, "Give fewer.")
     if not all(margin >= 0 for margin in margins):
         raise ValueError(f"margins must be 0 or more, in the metric's units, not {margins}.")

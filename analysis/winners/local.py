@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
+from _simdoe.weights import average
 from _simdoe.words import number
 
 from ..core.columns import TooLittleDataError
@@ -101,7 +102,7 @@ def estimate_at(points: Points, at: Mapping[str, Any], level: float, seed: int) 
                 mean.pvalue()[0] >= 1 - level
             ):  # a few equal values have no spread, yet prove no sign
                 low, high = min(low, 0), max(high, 0)
-            local = Local(mean.value[0], low, high, _negative(here.values))
+            local = Local(mean.value[0], low, high, _negative(here.values, here.units.weights))
         else:
             surface = surface or _Surface(fit_surrogate(points, np.random.default_rng(seed)))
             local = surface.at(pd.DataFrame(values), level)
@@ -111,8 +112,8 @@ def estimate_at(points: Points, at: Mapping[str, Any], level: float, seed: int) 
     return Local(value @ weights, low.min(), high.max(), negative @ weights)
 
 
-def _negative(values: Floats) -> float:
-    return float(np.mean(1 - np.sign(values)) / 2)
+def _negative(values: Floats, weights: Floats) -> float:
+    return average(1 - np.sign(values), weights) / 2
 
 
 def _bracket(scale: Scale, value: Any, on_grid: bool) -> list[tuple[Any, float]]:
@@ -161,6 +162,9 @@ class _Surface:
             + misfit
         )
         value = predictions.mean() + misses.mean()
-        single = value + self.residuals[np.isin(points.index, near)] - misses.mean()
+        rows = np.isin(points.index, near)
+        single = value + self.residuals[rows] - misses.mean()
         half = critical(level, count - 1) * np.sqrt(variance)
-        return Local(value, value - half, value + half, _negative(single))
+        return Local(
+            value, value - half, value + half, _negative(single, points.units.weights[rows])
+        )

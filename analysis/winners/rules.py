@@ -107,7 +107,8 @@ def _propose(contest: Contest, rows: Mask, limit: int) -> tuple[int, list[tuple[
     points, paired = contest.points, contest.paired
     losses = paired.sign * paired.scores(paired.values)
     losses = np.where(np.isnan(losses), np.nanmax(losses), losses)
-    ranks = pd.DataFrame(losses[rows]).rank(axis=1).mean()
+    weights = paired.units.weights
+    ranks = pd.DataFrame(losses[rows]).rank(axis=1).mul(weights[rows], axis=0).mean()
     common, *rivals = np.argsort(ranks.to_numpy(), kind="stable")
     search, holder = Boxes(points, rows), np.full(len(points), common)
 
@@ -129,6 +130,7 @@ def _propose(contest: Contest, rows: Mask, limit: int) -> tuple[int, list[tuple[
         advantage = losses[np.arange(len(losses)), holder[points.index]] - losses[:, rival]
         boxes[:0] = boxes_of(rival, advantage, holder >= 0, limit - 1 - len(boxes))
     if (left := holder == common).any():
-        second = min(rivals, key=lambda rival: losses[rows & left[points.index], rival].sum())
+        kept = rows & left[points.index]
+        second = min(rivals, key=lambda rival: (weights * losses[:, rival])[kept].sum())
         boxes += boxes_of(common, losses[:, second] - losses[:, common], left, limit - len(boxes))
     return common, boxes

@@ -14,8 +14,13 @@ import analysis
 import doe
 import studies
 from _simdoe.names import names
+from _simdoe.weights import is_chosen, of_design
+from _simdoe.words import counted, span
 
+from ..adaptive.precision import ASKED, first_round, reach
+from ..reporting.provenance import remarks
 from ..results import Results
+from ..store.assembly import planned_counts
 from .targets import is_study_file, results_of, study_of
 
 _INCOMPLETE = 3
@@ -25,24 +30,35 @@ def plan(options: Namespace) -> int:
     is_file = is_study_file(options.target)
     study, folder = study_of(options.target, options.out) if is_file else (None, Path())
     results = results_of(options.target, options.out) if options.mcse or not study else None
+    goal = study and ASKED.get(study)
+    if study and goal:
+        study = first_round(study, goal)
     if study:
-        design, sizes = (
-            study.points[study.description.factors],
-            (int(study.layout.counts.max()), len(study.methods)),
-        )
+        points = study.points
+        design = of_design(points)[study.description.factors]
+        counts = study.layout.counts[~is_chosen(points)].tolist()
+        methods = len(study.methods)
     elif results:
-        design = results.table.drop_duplicates("point")[results.factors]
-        sizes = results.replicates or 1, len(results.methods)
-    print(f"{len(design):,} points × {sizes[0]:,} replicates × {sizes[1]} methods")
+        points = results.table.drop_duplicates("point")
+        design = of_design(points)[results.factors]
+        counts = results.counts.tolist()
+        if results.missing:  # the table has only what is done
+            counts = planned_counts(options.target)
+        methods = len(results.methods)
+    print(f"{len(design):,} points × {span(counts)} replicates × {methods} methods")
+    if chosen := int(is_chosen(points).sum()):
+        print(f"Also {counted(chosen, 'point')} chosen by results, which analyses leave out.")
+    if goal:
+        print(f"That is the first round. Each point goes on until {goal.rule}.")
     varying = design.loc[:, design.nunique() > 1]
     if varying.shape[1]:
         _show(doe.quality(varying).drop(columns="design"))
     if options.pairs:
         doe.plot_pairs(varying).flat[0].figure.savefig(options.pairs)
     if results and options.mcse:
-        if results.table.empty:
+        if of_design(results.table).empty:
             raise ValueError(f"--mcse needs a pilot, and {results.folder} is empty. Run it first.")
-        table, wanted = results.table, list(results.metrics)
+        table, wanted = of_design(results.table), list(results.metrics)
         for name, estimand in results.description.estimands.items():
             wanted += [estimand["estimate"]] if "estimate" in estimand else []
             if "rejects" in (fits := analysis.outcomes(results, name)):
@@ -54,7 +70,8 @@ def plan(options: Namespace) -> int:
     if study and not options.no_forecast:
         # Planning starts no run, but it counts what an existing one has done.
         given = {"n_jobs": options.jobs, "accept_changes": options.accept_changes}
-        print(studies.forecast(study, folder if folder.exists() else None, **given))
+        # Its timed tasks would make the first round the folder's current plan, without the goal.
+        print(studies.forecast(study, folder if folder.exists() and not goal else None, **given))
     return 0
 
 
@@ -62,16 +79,22 @@ def run(options: Namespace) -> int:
     study, folder = study_of(options.target, options.out, may_run=True)
     warnings.simplefilter("ignore", studies.FailedRowsWarning)  # the summary says it
     with _client(options.scheduler) as client:
-        results = studies.run(
-            study,
-            folder,
-            n_jobs=options.jobs,
-            client=client,
-            shard=options.shard,
-            retry_failed=options.retry_failed,
-            accept_changes=options.accept_changes,
-            memory_gb=options.memory,
-        )
+        given = {
+            "n_jobs": options.jobs,
+            "client": client,
+            "retry_failed": options.retry_failed,
+            "accept_changes": options.accept_changes,
+            "memory_gb": options.memory,
+        }
+        if (goal := ASKED.get(study)) is None:
+            results = studies.run(study, folder, shard=options.shard, **given)
+        elif options.shard:
+            raise ValueError(
+                "run_until chooses each round from all of the last, so it has no shards."
+            )
+        else:
+            warnings.simplefilter("ignore", studies.PrecisionWarning)
+            results = reach(study, folder, goal, **given)
     _summarise(results, always_the_table=sys.stdout.isatty())
     return 0
 
@@ -79,7 +102,8 @@ def run(options: Namespace) -> int:
 def status(options: Namespace) -> int:
     results = results_of(options.target, options.out)
     _summarise(results, always_the_table=True)
-    return _INCOMPLETE if results.missing or results.unmeasured else 0
+    between_rounds = results.goal is not None and not results.goal.finished
+    return _INCOMPLETE if results.missing or results.unmeasured or between_rounds else 0
 
 
 def export(options: Namespace) -> int:
@@ -88,6 +112,8 @@ def export(options: Namespace) -> int:
         raise ValueError(f"{results.folder} holds no results yet. Run the study first.")
     if left := results.missing + results.unmeasured:
         warnings.warn(f"{left:,} rows are not computed in full yet.", stacklevel=1)
+    elif results.goal and not results.goal.finished:
+        warnings.warn(results.goal.shortfall, stacklevel=1)
     studies.write_table(results.table, options.file)
     return 0
 
@@ -125,6 +151,14 @@ def _summarise(results: Results, *, always_the_table: bool) -> None:
         f"{failed:,} failed, {warned:,} with warnings"
         + "".join(f", {count:,} {what}" for what, count in notes.items() if count)
     )
+    if not results.missing and results.counts.nunique() > 1:
+        print(f"The points have {span(results.counts)} replicates.")
+    if results.goal:
+        print(f"Goal: to run each point until {results.goal.rule}.")
+        if not results.goal.shortfall:
+            print("Every point has met it.")
+    for _, text in remarks(results).values():
+        print(text)
     if done and (always_the_table or failed or lost or warned):
         _show(summary.dropna(axis="columns", how="all"))
     for _, rows in results.failures().groupby("method", sort=False):

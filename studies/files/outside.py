@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 
 from _simdoe.description import Description
-from _simdoe.names import RESERVED, names, require
+from _simdoe.names import CHOSEN, RESERVED, names, require
+from _simdoe.weights import of_design
 from _simdoe.words import listing
 
 from ..declarations import Estimand, Metric, columns_of, directions, resolved
@@ -23,7 +24,7 @@ _REPLICATES = (
     *("replicate", "replication", "repetition", "rep", "dataset", "data_set"),
     *("iteration", "iter", "sim", "simulation", "run", "trial", "seed"),
 )
-OUR_COLUMNS = (*RESERVED, "at_grid_end_")
+OUR_COLUMNS = (*RESERVED, "at_grid_end_", CHOSEN)
 PAIRED_BY_ORDER = "paired by the order of each method's rows"
 _MOST_METHODS = 50
 
@@ -111,7 +112,8 @@ def read_results(
 
     unused = [name for name in table if name not in (*roles, *found, method)]
     has_points = "point" in found and table["point"].dtype.kind in "iu"
-    point = _codes(table, factors + ["point"] * has_points)
+    marks = {CHOSEN: _marks(table[CHOSEN])} if CHOSEN in table else {}
+    point = _codes(table.assign(**marks), [*marks, *factors] + ["point"] * has_points)
     methods = _methods(table, method, point, unused)
     replicates, notes["data sets"] = _replicates(table, point, methods, identifiers, unused)
     if not identifiers and methods.nunique() > 1 and replicates.any():
@@ -131,6 +133,7 @@ def read_results(
         "method": methods,
         **({"stream": table["stream"]} if has_points and "stream" in found else {}),
         **{spelt[name]: _levels(table[name]) for name in factors},
+        **marks,
         **{
             spelt[n]: (_levels if n in said.derived else _measured)(table[n])
             for n in metrics + keep
@@ -138,15 +141,17 @@ def read_results(
     }
     long = pd.DataFrame(columns | _bookkeeping(table, found, metrics))
     long.loc[long["error"].notna(), [spelt[name] for name in metrics]] = np.nan
-    design = long.drop_duplicates("point")[
+    design = of_design(long).drop_duplicates("point")[
         [spelt[n] for n in (*factors, *keep) if n in factors or n in said.derived]
     ]
     sampled = None if sampled is None else [spelt.get(name, name) for name in names(sampled)]
-    replicated = bool(np.mean(replicates.groupby(point).nunique() > 1) > 0.5)
+    replicated = bool(np.mean(of_design(long).groupby("point")["replicate"].nunique() > 1) > 0.5)
     estimands = {name: _renamed(each, spelt) for name, each in (estimands or {}).items()}
     declared, truths = resolved(estimands, long[[spelt[n] for n in factors + keep]], long)
+    said = said.completed(design, replicated=replicated, sampled=sampled)
     said = replace(
-        said.completed(design, replicated=replicated, sampled=sampled),
+        said,
+        labels=names([*said.labels, *marks]),
         methods=methods.unique().tolist(),
         better=said.better | {spelt[name]: way for name, way in better.items()},
         estimands=declared
@@ -224,6 +229,15 @@ def _codes(table: pd.DataFrame, columns: list[str]) -> pd.Series:
     if not columns:
         return pd.Series(0, index=table.index)
     return table.groupby([_levels(table[name]) for name in columns], dropna=False).ngroup()
+
+
+def _marks(values: pd.Series) -> pd.Series:
+    """Whether each row's point was chosen by its results; an empty cell says no."""
+    words = values.astype("str").str.strip().str.lower().fillna("")
+    marked = words.isin(["true", "1", "1.0"])
+    if marked.all() or not (marked | words.isin(["false", "0", "0.0", ""])).all():
+        raise ValueError(f"The column {CHOSEN!r} must hold True and False, and not only True.")
+    return marked
 
 
 def _levels(values: pd.Series) -> pd.Series:

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -15,9 +16,11 @@ from _simdoe.limits import check_limit
 from _simdoe.names import names
 
 from ..results import Results
+from ..running.rounds import Rounds
 from ..running.runner import run
-from ..study import Study
+from ..study import MAX_ROWS, Study
 from . import wording
+from .looks import ALPHA, DEFAULT_CAP, Look, looks_up_to, until_decided
 from .responses import FAILED, Responses, block_numbers, responses_of
 
 DEFAULT_REPLICATES = 300
@@ -31,7 +34,8 @@ class RatioPilot:
 
     `tests` is `analysis.ratio_test`'s table. `data` is its input: a row for each data set, a
     column for each response and, with a design, `block_`. `same_numbers` is the check with
-    shared random numbers, if it was made.
+    shared random numbers, if it was made. An automatic pilot has `looks`: a row for each one that
+    was planned, with its `replicates`, `level`, `alpha` and, if it was reached, `verdict`.
     """
 
     name: str
@@ -45,6 +49,19 @@ class RatioPilot:
     data: pd.DataFrame = field(repr=False)
     same_numbers: pd.DataFrame | None = field(repr=False)
     results: Results = field(repr=False)
+    looks: pd.DataFrame | None = field(default=None, repr=False)
+
+    @property
+    def stopped(self) -> str:
+        """`fixed` for a given size; else at a `verdict`, or undecided at the `cap`."""
+        if self.looks is None:
+            return "fixed"
+        return "cap" if self.verdict == "inconclusive" else "verdict"
+
+    @property
+    def level(self) -> float:
+        """Of each one-sided bound in `tests`, taken alone."""
+        return 1 - ALPHA if self.looks is None else float(self.tests["level"].iloc[0])
 
     @property
     def verdict(self) -> str:
@@ -60,7 +77,7 @@ class RatioPilot:
         table = wording.summary(self).to_string(
             index=False, na_rep="", float_format="{:.3g}".format
         )
-        return f"{self.title} ({self.verdict})\n{table}"
+        return f"{self.title} ({self.verdict})\n{table}\n{wording.stopping(self)}".rstrip("\n")
 
 
 def ratio_pilot(
@@ -71,10 +88,11 @@ def ratio_pilot(
     settings: pd.DataFrame,
     folder: str | os.PathLike[str],
     fixed: Mapping[str, Any] | None = None,
-    design: pd.DataFrame | None = None,
+    design: Any = None,
     responses: str | Iterable[str] | None = None,
     compare: bool = False,
-    replicates: int | None = None,
+    replicates: int | Literal["auto"] | None = None,
+    max_replicates: int | None = None,
     margin: float = 0.01,
     rate_margin: float = 0.02,
     same_numbers: int = 3,
@@ -99,13 +117,18 @@ def ratio_pilot(
         The values of other factors.
     design
         Points in other factors. Each is run in every setting, with its own random numbers
-        there, and is a block of the test.
+        there, and is a block of the test. A dict of `doe` factors stands for a maximin Latin
+        hypercube, and then `replicates` counts its points, each of which is run once.
     responses
         The metrics to test; by default, all that are one number.
     compare
         Test the differences between methods, in place of each method's own values.
     replicates
-        For each setting and point; by default, enough for 300 data sets a setting.
+        For each setting and point; by default, enough for 300 data sets a setting. "auto" tests
+        at 50, 160, 220, 300, 500, 1,000, ... data sets a setting, and stops at the first verdict.
+        Each look is stricter, so that either false verdict has a chance of 5% over all of them.
+    max_replicates
+        Where "auto" gives up; by default, enough for 1,000 data sets a setting.
     margin, rate_margin
         As for `analysis.ratio_test`.
     same_numbers
@@ -131,57 +154,86 @@ def ratio_pilot(
     analysis.check_margin(margin, rate_margin)
     _check_settings(settings)
     name = name or _plain_ratio(settings, symbols)
-    others = _other_factors(design, fixed)
-    points = 1 if design is None else len(design)
-    if replicates is None:
-        replicates = -(-DEFAULT_REPLICATES // points)
-    crossed = doe.cross(settings, *others)
-    study = Study(
-        crossed, simulate, methods, metrics or {}, replicates, seed, fixed_data=fixed_data
-    )
-    if replicates * points < 2:
-        raise ValueError("A pilot needs at least 2 data sets in each setting. Add replicates.")
+    is_space = isinstance(design, Mapping)
+    points = 1 if design is None or is_space else len(design)
+    looks = _looks(replicates, max_replicates, points)
     if compare and len(methods) < 2:
         raise ValueError("compare=True tests differences between methods, so it needs two.")
     check_limit("same_numbers", same_numbers, MOST_SAME_NUMBERS, "A few data sets are enough.")
     if not isinstance(same_numbers, int | np.integer) or same_numbers < 0:
         raise ValueError(f"same_numbers counts data sets, so it can't be {same_numbers!r}.")
     wanted = None if responses is None else names(responses)
-    parts, varied = list(settings), [] if design is None else list(design)
+    parts = list(settings)
+    varied = [] if design is None else list(design)
 
-    def measured(study: Study, where: Path) -> tuple[Results, Responses]:
-        results = run(study, where, n_jobs=n_jobs, accept_changes=accept_changes, progress=progress)
+    @cache
+    def others_at(look: Look) -> list[pd.DataFrame]:
+        if not is_space:
+            return _other_factors(design, fixed)
+        if at := looks.index(look):
+            earlier = others_at(looks[at - 1])[0]
+            return _other_factors(doe.grow(earlier, design, look.replicates, rng=seed + at), fixed)
+        return _other_factors(doe.maximin_lhs(design, look.replicates, rng=seed), fixed)
+
+    @cache
+    def study_at(look: Look) -> Study:
+        crossed = doe.cross(settings, *others_at(look))
+        count = 1 if is_space else look.replicates
+        return Study(crossed, simulate, methods, metrics or {}, count, seed, fixed_data=fixed_data)
+
+    def responses_in(results: Results) -> Responses:
         found = responses_of(results, wanted, compare)
         found.data[BLOCK] = block_numbers(found.data, parts, varied)
-        return results, found
+        return found
 
+    study = study_at(looks[0])
+    if looks[0].replicates * points < 2:
+        raise ValueError("A pilot needs at least 2 data sets in each setting. Add replicates.")
+    options: Any = {"n_jobs": n_jobs, "accept_changes": accept_changes, "progress": progress}
     # The small check goes first, so that a misspelt response is found before the long run.
     shared = None
     if same_numbers:
-        few = [frame.drop_duplicates().head(same_numbers) for frame in others]
+        few = [frame.drop_duplicates().head(same_numbers) for frame in others_at(looks[0])]
         small = replace(
             study,
             design=doe.cross(settings, *few),
-            replicates=-(-same_numbers // points),
+            replicates=-(-same_numbers // (looks[0].replicates if is_space else points)),
             common_random_numbers=parts,
         )
-        _, shared = measured(small, Path(folder, "same-numbers"))
+        shared = responses_in(run(small, Path(folder, "same-numbers"), **options))
     elif wanted and not set(wanted) <= set(metrics or {}):
-        measured(replace(study, design=study.design.head(1), replicates=1), Path(folder))
-    results, found = measured(study, Path(folder))
+        one = replace(study, design=study.design.head(1), replicates=1)
+        responses_in(run(one, Path(folder), **options))
     blocks = None if design is None else BLOCK
-    tests = analysis.ratio_test(
-        found.data,
-        _testable(found, parts),
-        setting=parts,
-        blocks=blocks or (),
-        margin=margin,
-        rate_margin=rate_margin,
+    results: Results
+    found: Responses
+
+    def test(look: Look) -> pd.DataFrame:
+        nonlocal results, found
+        note = f"look {looks.index(look) + 1} of at most {len(looks)}" * (len(looks) > 1)
+        results = rounds.compute(study_at(look), note)
+        found = responses_in(results)
         # Enough to print p < 0.001, wherever that costs little.
-        permutations=9999 if len(found.data) <= 20_000 and len(found.metrics) <= 30 else None,
-        rng=seed,
-    )
+        cheap = len(found.data) <= 20_000 and len(found.metrics) <= min(30, 2000 * look.alpha)
+        return analysis.ratio_test(
+            found.data,
+            _testable(found, parts),
+            setting=parts,
+            blocks=blocks or (),
+            margin=margin,
+            rate_margin=rate_margin,
+            level=look.level,
+            alpha=look.alpha,
+            permutations=9999 if cheap else None,
+            rng=seed,
+        )
+
+    with Rounds(Path(folder), **options) as rounds:
+        tests, record = until_decided(looks, test)
     tests.insert(1, "metric", tests["response"].map(found.metrics))
+    if is_automatic := isinstance(replicates, str):
+        last = record.dropna().iloc[-1]
+        tests = tests.assign(level=last["level"], alpha=last["alpha"])
     return RatioPilot(
         name=name,
         title=title or f"Pilot of {name}",
@@ -194,7 +246,29 @@ def ratio_pilot(
         data=found.data if blocks else found.data.drop(columns=BLOCK),
         same_numbers=None if shared is None else _agreement(shared, found),
         results=results,
+        looks=record if is_automatic else None,
     )
+
+
+def _looks(replicates: Any, cap: int | None, points: int) -> list[Look]:
+    if not points:
+        raise ValueError("The design has no rows. Give it at least one point.")
+    if not isinstance(replicates, str):
+        if cap is not None:
+            raise ValueError(
+                'max_replicates is the cap of replicates="auto". Give both or neither.'
+            )
+        count = -(-DEFAULT_REPLICATES // points) if replicates is None else replicates
+        if not isinstance(count, int | np.integer):
+            raise ValueError(f'replicates must be a whole number or "auto", not {count!r}.')
+        return [Look(int(count), 1 - ALPHA, ALPHA)]
+    if replicates != "auto":
+        raise ValueError(f'replicates must be a whole number or "auto", not {replicates!r}.')
+    cap = -(-DEFAULT_CAP // points) if cap is None else cap
+    if not isinstance(cap, int | np.integer) or cap < 1:
+        raise ValueError(f"max_replicates must be a whole number of at least 1, not {cap!r}.")
+    check_limit("max_replicates", cap, MAX_ROWS, "Use fewer.")
+    return looks_up_to(int(cap), points)
 
 
 def _check_settings(settings: pd.DataFrame) -> None:

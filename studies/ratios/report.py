@@ -76,13 +76,28 @@ def _stacked(pilots: list[RatioPilot], tables: list[pd.DataFrame]) -> pd.DataFra
 
 def _add_pilot(section: Section, pilot: RatioPilot) -> None:
     section.text(f"Verdict: {pilot.verdict}. {wording.layout(pilot)}")
+    if pilot.looks is not None:
+        section.text(wording.stopping(pilot))
+        looks = pilot.looks.assign(level=[f"{number(100 * x, 4)}%" for x in pilot.looks["level"]])
+        section.table(
+            f"{_stem(pilot)} looks",
+            looks.fillna({"verdict": "not reached"}),
+            "The looks that were planned, and what each one found.",
+            {
+                "replicates": "Replicates",
+                "level": "Level of the bounds",
+                "alpha": "Size of the test",
+                "verdict": "Verdict",
+            },
+        )
     for metric, tests in pilot.tests.groupby("metric", sort=False):
         if metric != FAILED:
             _add_boxplots(section, pilot, str(metric), tests)
     section.figure(
         f"{_stem(pilot)} effects",
         analysis.plot_ratio_effects(pilot.tests),
-        "Each response's effect, with one-sided 95% bounds, against the margin.",
+        f"Each response's effect, with one-sided {wording.bounds_level(pilot)} bounds, against "
+        "the margin.",
     )
     caption = "The tests and verdicts."
     if pilot.varied:
@@ -176,6 +191,8 @@ def _add_method(section: Section, pilots: list[RatioPilot]) -> None:
     tests = pd.concat([pilot.tests for pilot in pilots])
     rates = tests["scale"] == "rate"
     margins = " or ".join(map(percent, tests["margin"][~rates].unique())) or "its own scale"
+    automatic = any(pilot.looks is not None for pilot in pilots)
+    threshold = "0.05, divided by the number of looks," if automatic else "0.05"
     section.text(
         "DISCO (Rizzo and Székely, 2010) tests by permutation whether a response has the same "
         "distribution in every setting. A large p-value is no proof that it has, since a small "
@@ -184,12 +201,18 @@ def _add_method(section: Section, pilots: list[RatioPilot]) -> None:
     )
     section.text(
         f"A response is interchangeable if the effect's upper bound is below the margin of "
-        f"{margins}, and different if the Holm-adjusted p-value is below 0.05 and the effect "
-        "reaches the margin. Otherwise it is inconclusive. A ratio is accepted only if every "
-        "response is interchangeable, and rejected if any is different. For two normal groups, "
-        "a share of 1% is a shift of 0.28 SD or an SD ratio of 1.5. A verdict holds for the "
-        "settings and the other factors' values that were run."
+        f"{margins}, and different if the Holm-adjusted p-value is below {threshold} and the "
+        "effect reaches the margin. Otherwise it is inconclusive. A ratio is accepted only if "
+        "every response is interchangeable, and rejected if any is different. For two normal "
+        "groups, a share of 1% is a shift of 0.28 SD or an SD ratio of 1.5. A verdict holds for "
+        "the settings and the other factors' values that were run."
     )
+    if automatic:
+        section.text(
+            "An automatic pilot tests its data at sizes that are fixed beforehand, and stops at "
+            "the first verdict. Its bounds share an error rate of 5% between the looks by "
+            "Pocock's rule, and its tests by Bonferroni's."
+        )
     if rates.any():
         margin = number(tests["margin"][rates].iloc[0])
         section.text(

@@ -33,7 +33,7 @@ def decision(pilots: Sequence[RatioPilot]) -> str:
         "interchangeable": f"{name} can stand in for {parts}, for {tested}.",
         "inconclusive": f"It is undecided whether {name} can stand in for {parts}, for {tested}.",
     }[verdict]
-    sentences = [headline, *map(_evidence, pilots)]
+    sentences = [headline, *(f"{_evidence(each)} {_ending(each)}".strip() for each in pilots)]
     checks = [pilot.same_numbers for pilot in pilots if pilot.same_numbers is not None]
     if checks and (check := pd.concat(checks))["agrees"].all():
         sentences.append(same_numbers(pilots[0], check, sum(c["datasets"].min() for c in checks)))
@@ -57,6 +57,39 @@ def layout(pilot: RatioPilot) -> str:
     if pilot.varied:
         text += f" Every setting is run at the same {_points(pilot)}, which are therefore blocks."
     return f"{text} The fixed factors are {_fixed(pilot)}." if pilot.fixed else text
+
+
+def stopping(pilot: RatioPilot) -> str:
+    """How an automatic pilot ended, and what that means for its bounds and p-values."""
+    if pilot.looks is None:
+        return ""
+    if len(pilot.looks) == 1:
+        return _ending(pilot)
+    return (
+        f"{_ending(pilot)} To allow for all the looks, the bounds are one-sided at "
+        f"{bounds_level(pilot)}, and a difference needs an adjusted p-value below "
+        f"{number(pilot.looks['alpha'].iloc[0], 2)}. Each bound then holds at 95% wherever the "
+        "pilot stops, but the estimate tends to exaggerate the verdict."
+    )
+
+
+def bounds_level(pilot: RatioPilot) -> str:
+    return f"{number(100 * pilot.level, 4)}%"
+
+
+def _ending(pilot: RatioPilot) -> str:
+    if pilot.looks is None:
+        return ""
+    made = pilot.looks["verdict"].count()
+    size = counted(len(pilot.data) // len(pilot.data[pilot.parts].drop_duplicates()), "data set")
+    if pilot.stopped == "cap":
+        return (
+            f"The pilot reached its cap of {size} a setting undecided, in {counted(made, 'look')}."
+        )
+    return (
+        f"The pilot stopped at its verdict, at look {made} of at most {len(pilot.looks)}, with "
+        f"{size} a setting."
+    )
 
 
 def summary(pilot: RatioPilot) -> pd.DataFrame:

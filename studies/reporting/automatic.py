@@ -10,6 +10,7 @@ import numpy as np
 
 from _simdoe.description import Description
 from _simdoe.names import DATASET_KEYS, names
+from _simdoe.weights import of_design
 
 from ..declarations import Metric
 from ..files.outside import PAIRED_BY_ORDER
@@ -21,7 +22,7 @@ from .claims.record import Claim
 from .findings import claims_table, most_urgent, statements
 from .options import described_table
 from .page import Report, page_path
-from .provenance import add_provenance
+from .provenance import add_provenance, remarks
 from .sections.account import add_methods, design_of
 from .sections.comparison import add_comparison
 from .sections.influence import add_influence
@@ -80,7 +81,7 @@ def build_report(
     """
     if not isinstance(results, Results):
         raise TypeError("A report needs Results. For a table of your own, call read_results first.")
-    if results.table.empty:
+    if of_design(results.table).empty:
         raise ValueError("There are no results yet to report on.")
     better = {"lower": lower_is_better, "higher": higher_is_better}
     table, metrics, varying = described_table(results, metrics, factors, better, estimand)
@@ -131,9 +132,11 @@ def build_report(
 
 
 def _caveats(results: Results, factors: list[str]) -> Iterator[Claim]:
-    table = results.table
+    table = of_design(results.table)
     if left := results.missing + results.unmeasured:
         yield Claim("caveat", None, other="unfinished", estimate=left)
+    for kind, (count, text) in remarks(results).items():
+        yield Claim("caveat", None, other=kind, estimate=count, facts={"text": text})
     if edits := results.accepted:
         yield Claim("caveat", None, other="edits", estimate=len(edits), facts={"edits": edits})
     if len(results.methods) > 1 and PAIRED_BY_ORDER in results.descriptions.values():

@@ -61,7 +61,7 @@ def _urgency(claims: list[Claim], *, leads: bool) -> float:
         case "recommendation":
             return 0
         case "caveat":
-            return 0 if first.other == "unfinished" else 2.5
+            return 0 if first.other in ("unfinished", "precision") else 2.5
         case "winner" | "difference" if leads:
             return 1
         case "winner" | "difference" if any(claim.facts["overturned"] for claim in claims):

@@ -9,6 +9,7 @@ import pandas as pd
 
 from _simdoe.description import MANY_LEVELS, usual_direction
 from _simdoe.names import names, require, require_known
+from _simdoe.weights import of_design
 from _simdoe.words import level
 
 from ..declarations import Estimand, columns_of, directions, resolved
@@ -28,7 +29,7 @@ def described_table(
     estimand: Mapping[str, Any],
 ) -> tuple[pd.DataFrame, list[str], list[str]]:
     """The table, with the options in its description; the metrics; and the factors that vary."""
-    table, said = results.table, results.description
+    table, said = of_design(results.table), results.description
     estimands = said.estimands
     require_known(estimand, [each.name for each in fields(Estimand)] + _OPTIONS, "An option")
     if given := {role: value for role, value in estimand.items() if value is not None}:

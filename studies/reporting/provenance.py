@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from _simdoe.words import counted, listing, percent
+from _simdoe.weights import is_chosen
+from _simdoe.words import counted, listing, percent, span
 
 from .headings import HEADINGS
 
@@ -49,7 +50,37 @@ def shortfalls(runs: Mapping[str, Results]) -> list[str]:
             "hard data sets."
         )
     missing = sum(results.missing + results.unmeasured for results in runs.values())
-    return [*found, unfinished(missing)] if missing else found
+    found += [unfinished(missing)] if missing else []
+    for name, results in runs.items():
+        for kind, (_, text) in remarks(results).items():
+            if kind != "chosen":  # a page of one's own may be about those very points
+                found.append(f"{name}: {text}" if name else text)
+    return found
+
+
+def remarks(results: Results) -> dict[str, tuple[int, str]]:
+    """By kind, a count and a sentence on what an adaptive run asks a reader to know."""
+    found = {}
+    if data := _chosen(results):
+        text = (
+            f"The analyses leave out {data}, since those points were chosen by their results and "
+            "are no part of the design."
+        )
+        found["chosen"] = int(is_chosen(results.table).sum()), text
+    if goal := results.goal:
+        if text := goal.shortfall:
+            found["precision"] = goal.unmet["point"].nunique(), text
+        if text := goal.caution:
+            found["stopping"] = len(goal.drifts), text
+    return found
+
+
+def _chosen(results: Results) -> str:
+    rows = results.table[is_chosen(results.table)]
+    if rows.empty:
+        return ""
+    datasets = counted(len(rows.drop_duplicates(["point", "replicate"])), "data set")
+    return f"{datasets} at {counted(rows['point'].nunique(), 'point')}"
 
 
 def unfinished(rows: int) -> str:
@@ -69,6 +100,8 @@ def edited(edits: list[str]) -> str:
 def _add_failures(section: Section, runs: Mapping[str, Results]) -> None:
     summary = _stacked(runs, lambda results: results.summary())
     caption = "Failures and warnings of each method; rates are shares of its rows."
+    if any(map(_chosen, runs.values())):
+        caption += " The rows at points that were chosen by their results count here too."
     if summary["grid_end_rate"].notna().any():
         caption += " At a grid's end, a better tuning value may lie beyond the grid."
     section.table("failures", summary.dropna(axis=1, how="all"), caption, HEADINGS)
@@ -112,10 +145,13 @@ def _messages(results: Results) -> pd.DataFrame:
 
 
 def _settings(results: Results) -> pd.DataFrame:
+    counts = results.counts
     settings = {
         "seed": results.seed,
-        "design points": results.table["point"].nunique(),
-        "replicates": results.replicates,
+        "design points": len(counts),
+        "replicates": span(counts) if len(counts) else results.replicates,
+        "run until": results.goal and results.goal.rule,
+        "chosen by their results": _chosen(results),
         "factors": ", ".join(results.factors),
         "sampled factors": ", ".join(results.description.sampled or ()),
         "derived columns": ", ".join(results.description.derived),

@@ -279,6 +279,9 @@ def _missing(claims: Claims) -> str:
             )
         noun = _LACKED.get(str(claim.other), "finite value of" if facts["infinite"] else "value of")
         share = "any" if claim.estimate == 1 else percent(claim.estimate)
+        if not np.isclose(claim.estimate, facts["missing"] / facts["datasets"]):
+            share = f"{facts['missing']:,}"
+            notes.append(f"{percent(claim.estimate)} with each design point counting equally")
         parts.append(
             f"{claim.method} has no {noun} {claim.metric} on {share} of its "
             f"{facts['datasets']:,} data sets ({'; '.join(notes)})"
@@ -296,6 +299,8 @@ def _means(claims: Claims) -> str:
 
 def _caveat(claims: Claims) -> str:
     (claim,) = claims
+    if "text" in claim.facts:
+        return claim.facts["text"]
     if claim.other == "unfinished":
         return unfinished(int(claim.estimate))
     if claim.other == "edits":

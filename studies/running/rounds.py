@@ -7,6 +7,9 @@ from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any, Self
 
+import numpy as np
+
+from ..goals import Goal
 from ..results import Results
 from ..store.assembly import as_stored, results_of
 from ..store.folder import Store
@@ -78,13 +81,17 @@ class Rounds:
             self._store.begin(self._plan, self._study.stored_points)
             _warn_of_failures(self._results)
 
-    def compute(self, study: Study, note: str = "") -> Results:
-        """Compute what the folder lacks of `study`. The progress bar shows the `note`."""
+    def compute(self, study: Study, note: str = "", goal: Goal | None = None) -> Results:
+        """Compute what the folder lacks of `study`. The progress bar shows the `note`.
+
+        A `goal` is recorded with the plan.
+        """
         if (instead := INSTEAD_OF_RUN.get()) and (answer := instead(study, self._folder)):
             return answer
         self._results = None
         self._plan, work, unproven = self._next(study) if self._pool else self._first(study)
         assert self._pool is not None
+        self._plan = dataclasses.replace(self._plan, goal=goal.plain() if goal else None)
         plan, points, store = self._plan, self._study.stored_points, self._store
         cold: list[int] = []
         if work.wanted.any():
@@ -103,6 +110,12 @@ class Rounds:
             results = results_of(plan, points, self._stored, store.folder)
         self._results = results
         return results
+
+    def conclude(self, goal: Goal) -> Results:
+        """The last round's results, with how their `goal` came out. The folder records it."""
+        assert self._results is not None
+        self._plan = dataclasses.replace(self._plan, goal=goal.plain())
+        return dataclasses.replace(self._results, goal=goal)
 
     def _first(self, study: Study) -> Outstanding:
         """Start the workers, and check that the folder is this study's."""
@@ -133,10 +146,17 @@ class Rounds:
         )
 
     def _next(self, study: Study) -> Outstanding:
+        before = self._study
         self._study = study.as_in_format_1 if self._in_format_1 else study
         plan = dataclasses.replace(self._plan, **of_design(self._study))
         selection = Selection(plan, self._study.stored_points, self._stored)
-        return Outstanding(plan, Work.left_by(self._study, selection, retry_failed=False), False)
+        work = Work.left_by(self._study, selection, retry_failed=False)
+        if self._retry_failed:  # once for each row, in the round that first asks for it
+            positions, replicates = self._study.layout.split(np.arange(len(work.wanted)))
+            earlier = before.points.index.get_indexer(self._study.points.index)[positions]
+            new = before.layout.tasks(earlier, replicates) < 0
+            work.wanted[new] = Work.left_by(self._study, selection, retry_failed=True).wanted[new]
+        return Outstanding(plan, work, False)
 
 
 def package_of(study: Study, plan: Plan) -> Package:

@@ -10,8 +10,10 @@ import pandas as pd
 import pyarrow as pa
 
 from _simdoe.names import CHOSEN, unused_name
+from _simdoe.weights import of_design
 from _simdoe.words import counted, listing
 
+from ..goals import Goal
 from ..results import Results
 from ..study import Study
 from ..tasks.evaluation import VALUES
@@ -70,6 +72,13 @@ def load(folder: str | os.PathLike[str], *, everything: bool = False) -> Results
     results = results_of(plan, points, stored, store.folder)
     warn_of_hidden(results)
     return results
+
+
+def planned_counts(folder: str | os.PathLike[str]) -> list[int]:
+    """The replicates that the last run asked for at each point of its design."""
+    store = Store(folder)
+    plan, design_id = store.plans()[str(store.current())]
+    return _counted(of_design(store.design(design_id)), plan)[COUNTS].tolist()
 
 
 def warn_of_hidden(results: Results) -> None:
@@ -159,6 +168,7 @@ def results_of(plan: Plan, points: pd.DataFrame, stored: Stored, folder: Path) -
         unmeasured=int(np.any(list(selection.pending.values()), axis=0).sum()),
         accepted=selection.lineage.accepted,
         not_shown=_not_shown(plan, table, stored),
+        goal=None if plan.goal is None else Goal.stored(plan.goal),
     )
 
 

@@ -41,6 +41,7 @@ class Plan:
     # Each has the `part` that changed, the `plan` with its earlier form, the `changes` in
     # words, and any parts of the `data` that differ.
     accepted: list[dict[str, Any]] = field(default_factory=list)
+    goal: dict[str, Any] | None = None  # a plain `Goal`, if the study was run to a precision
 
     @classmethod
     def stored(cls, fields: dict[str, Any]) -> Self:

@@ -8,6 +8,7 @@ import pandas as pd
 
 import analysis
 from _simdoe.names import unused_name
+from _simdoe.weights import row_weights
 from _simdoe.words import setting
 
 from .record import ALPHA, FOUND, RULED_OUT, UNDECIDED, Claim, Subject, basis
@@ -89,6 +90,12 @@ def _means(subject: Subject, split: pd.Series, fill: Any = None, **options: Any)
     values = table[metric] if fill is None else table[metric].fillna(fill)
     rows = table.assign(**{part: split, metric: values}).dropna(subset=part)
     found = analysis.metric_means(rows, metric, by=part, **options)
+    found["kept"] = 1.0
+    if found["dropped"].any():  # a value that a thin point lacks is a larger part of the design
+        weights = row_weights(rows)
+        cells = [rows[part].astype(object), rows["method"]]
+        kept = (weights * rows[metric].notna()).groupby(cells).sum() / weights.groupby(cells).sum()
+        found["kept"] = kept[pd.MultiIndex.from_frame(found[[part, "method"]])].to_numpy()
     return found.rename(columns={part: "where"}).astype({"where": object})
 
 
@@ -108,7 +115,7 @@ def _survives(means: pd.DataFrame, kind: str, target: float) -> Any:
     """Whether a rate that is too good would stay so if each missing value were a bad one."""
     if kind == "bias":
         return True
-    kept = means["count"] / (means["count"] + means["dropped"])
+    kept = means["kept"]
     if kind == "coverage":
         return (means["value"] < target) | (kept == 1) | (means["low"] * kept > target)
     return (means["value"] > target) | (kept == 1) | ((1 - means["high"]) * kept > 1 - target)

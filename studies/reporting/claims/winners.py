@@ -9,6 +9,7 @@ import pandas as pd
 
 import analysis
 from _simdoe.names import contrast_name
+from _simdoe.weights import average, row_weights
 from _simdoe.words import level, setting
 
 from .record import ALPHA, FOUND, RULED_OUT, UNDECIDED, Claim, Subject, basis
@@ -74,7 +75,7 @@ def _margin(subject: Subject) -> float:
     sd = values.groupby([subject.table["method"], subject.table["point"]]).std().mean()
     if np.isnan(sd):
         sd = values.groupby(subject.table["method"]).std().mean()
-    return float(min(0.1 * sd, 0.05 * values.abs().mean()))
+    return float(min(0.1 * sd, 0.05 * average(values.abs(), row_weights(subject.table))))
 
 
 def add_regions(subject: Subject, share: float) -> None:

@@ -5,12 +5,14 @@ from importlib.metadata import version
 import pandas as pd
 
 from _simdoe.description import Description
-from _simdoe.words import counted, level, listing
+from _simdoe.weights import of_design
+from _simdoe.words import counted, level, listing, span
 
 from ...results import Results
 from ..claims.record import PAIRS
 from ..findings import Statement
 from ..page import Report
+from ..provenance import remarks
 from .shared import say
 
 _USED = {
@@ -46,12 +48,19 @@ def design_of(table: pd.DataFrame, factors: list[str]) -> str:
 def add_methods(
     report: Report, results: Results, factors: list[str], caveats: list[Statement]
 ) -> None:
-    table, claims = results.table, report.claims
+    table, claims = of_design(results.table), report.claims
     sentences = [f"We ran {report.subtitle}.", f"We evaluated {listing(results.methods, most=50)}."]
     if factors:
         sentences.append(
             f"The design varied {'; '.join(f'{n} {_range(table[n])}' for n in factors)}."
         )
+    if results.goal:
+        sentences.append(f"Each point ran until {results.goal.rule}.")
+    if (counts := results.counts).nunique() > 1:
+        sentences.append(
+            f"The points had {span(counts)} replicates, and counted equally in every mean."
+        )
+    sentences += [text for _, text in remarks(results).values()]
     if results.seed is not None:
         sentences.append(f"The seed was {results.seed}, and all methods saw the same data sets.")
     if failures := int(table["error"].count()) if "error" in table else 0:

@@ -6,6 +6,7 @@ import pandas as pd
 import analysis
 from _simdoe.figures import literal, panels
 from _simdoe.names import unused_name
+from _simdoe.weights import quantiles, row_weights
 from _simdoe.words import number
 
 from ..claims.factors import leading
@@ -57,7 +58,9 @@ def _add_means(section: Section, subject: Subject) -> None:
         columns={"value": "mean", "count": "datasets"}
     )
     finite = table[metric].where(np.isfinite)
-    shown["median"] = shown["method"].map(finite.groupby(table["method"]).median())
+    weights = row_weights(table)
+    own = (table["method"] == method for method in shown["method"])
+    shown["median"] = [quantiles(finite[rows], weights[rows], [0.5])[0] for rows in own]
     complete = finite.notna().groupby([table["point"], table["replicate"]]).transform("sum") == len(
         means
     )

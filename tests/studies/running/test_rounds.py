@@ -2,16 +2,12 @@
 
 import os
 
-import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from analysis import metric_means
 from studies import Study, load, run
 from studies.running.rounds import Rounds
-from studies.tasks.layout import Layout
 
 STUDY = Study(
     pd.DataFrame({"x": [3.0, 1.0, 1.0]}),
@@ -19,16 +15,6 @@ STUDY = Study(
     {"a": lambda value: {"y": value}},
     replicates=[2, 3, 4],
 )
-
-
-@given(st.lists(st.integers(1, 5), min_size=1, max_size=6))
-def test_tasks_are_numbered_by_point_and_then_replicate(counts):
-    layout = Layout(counts)
-    pairs = [(at, replicate) for at, count in enumerate(counts) for replicate in range(count)]
-    positions, replicates = layout.split(np.arange(layout.total))
-    assert list(zip(positions, replicates, strict=True)) == pairs
-    assert layout.tasks(positions, replicates).tolist() == list(range(len(pairs)))
-    assert layout.tasks(np.array([-1, 0]), np.array([0, counts[0]])).tolist() == [-1, -1]
 
 
 @pytest.mark.parametrize("replicates", [[1, 2], [1, 2, 0], [1, 2, 2.5], "3"])
