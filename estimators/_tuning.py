@@ -1,6 +1,7 @@
 """Choosing the penalty by held-out error."""
 
 import functools
+import warnings
 from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, Self
@@ -11,10 +12,13 @@ from numpy.typing import ArrayLike
 from _simdoe.limits import check_limit, length
 
 from . import _checks
-from ._base import Penalized
+from ._base import Penalized, SeparationWarning
 from ._grids import USUAL_SIZE, choose, follow_down, grids_for
 from ._solver.data import Array, Data
+from ._solver.exact import null_model
+from ._solver.fold_by_fold import training_sets
 from ._solver.folds import Folds, most_splits
+from ._solver.penalty import Penalty
 from ._solver.validation import held_out_errors
 from ._splits import folds_for, validation_folds
 
@@ -72,7 +76,8 @@ class CrossValidated(Penalized):
             folds = folds_for(sample, self.cv, groups, self.random_state, check)
         penalties = self._penalties(data, shapes)
         grids = grids_for(data, penalties, self.alphas, self.eps)
-        grids, errors, sizes, converged = self._search(tested, folds.on(tested), shapes, grids)
+        folds = self._with_estimates(tested, folds.on(tested), penalties[0])
+        grids, errors, sizes, converged = self._search(tested, folds, shapes, grids)
         del tested
 
         best, self.curve_ = choose(grids, errors, sizes)
@@ -107,17 +112,34 @@ class CrossValidated(Penalized):
             raise ValueError("To tune on a validation set, give the estimator cv='validation'.")
         return wanted
 
+    def _with_estimates(self, data: Data, folds: Folds, penalty: Penalty) -> Folds:
+        """The folds less any whose training set is separated, unless all are."""
+        if data.loss is None:
+            return folds
+        if lack := data.loss.lacks(folds.train):
+            raise ValueError(
+                f"The training set of some fold has {lack}. Give cv a number, which spreads "
+                "the events over the folds; with a single event, fix alpha instead."
+            )
+        if penalty.factor.all():
+            return folds
+        parts = training_sets(data, folds)
+        kept = np.array([not null_model(part, penalty.weights(part)).separated for part in parts])
+        if kept.all() or not kept.any():
+            return folds
+        message = (
+            f"The unpenalised features separate the training set of {(~kept).sum()} of "
+            f"{len(kept)} folds, which are left out. Give those features a small penalty_factor."
+        )
+        warnings.warn(message, SeparationWarning, stacklevel=3)
+        return Folds(folds.train[kept], folds.test[kept])
+
     def _search(
         self, data: Data, folds: Folds, shapes: Array, grids: Array
     ) -> tuple[Array, Array, Array, bool]:
         """The grids as far as they went, their errors, the folds' sizes, and if all converged."""
         sizes = weight = folds.test.sum(axis=1)
         if data.loss is not None:
-            if lack := data.loss.lacks(folds.train):
-                raise ValueError(
-                    f"The training set of some fold has {lack}. Give cv a number, which spreads "
-                    "the events over the folds; with a single event, fix alpha instead."
-                )
             sizes = data.loss.sizes(folds.test)
         converged = []
 
@@ -145,7 +167,7 @@ class CrossValidated(Penalized):
     def _simdoe_settings(self, unusual: dict[str, Any]) -> dict[str, Any]:
         """What a stored run records, in which no word on the grid means 100 fixed penalties."""
         if self._grid_is_open:
-            return unusual | {"alphas": "as many as the error keeps falling; alphas=100 fixes them"}
+            return unusual | {"a longer grid (alphas=100 keeps the old one)": True}
         usual = isinstance(self.alphas, Integral) and self.alphas == USUAL_SIZE
         return {name: value for name, value in unusual.items() if not (usual and name == "alphas")}
 

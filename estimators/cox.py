@@ -140,6 +140,15 @@ class PartialLikelihood(Loss):
     def lacks(self, weights: Array) -> str | None:
         return None if (weights @ self.y[:, 1]).all() else "no events"
 
+    def gains(self, changes: Array) -> Array:
+        """Each event must lead its risk set. It is enough that one event at each time does."""
+        leaders = np.flatnonzero(self.table[:, 1])
+        rows = np.arange(leaders[-1])
+        leader = leaders[np.searchsorted(leaders, rows, side="right")]
+        leads = changes[leader] - changes[rows]
+        tied = (self.y[rows, 0] == self.y[leader, 0]) & (self.y[rows, 1] == 1)
+        return np.vstack([leads, -leads[tied]])
+
     def sizes(self, test: Array) -> Array:
         """Each fold's events; or if one has none, its share of them all."""
         events, weight = test @ self.y[:, 1], test.sum(axis=1)

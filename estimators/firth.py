@@ -51,12 +51,13 @@ class FirthLogistic(Binary):
             gtol=self.tol,
             xtol=self.tol,
         )
-        given = (
-            each if each is None else each[data.rows] for each in (sample.weights, sample.offset)
-        )
+        offset = np.zeros(len(data.rows)) if sample.offset is None else sample.offset[data.rows]
+        level = offset.mean() * self.fit_intercept  # the solver starts from an intercept of zero
         try:
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-                solver.fit(columns.T, sample.y[data.rows], *given)
+                solver.fit(
+                    columns.T, sample.y[data.rows], sample.weights[data.rows], offset - level
+                )
         except np.linalg.LinAlgError:
             raise ValueError(
                 f"The {varies.sum()} features are linearly dependent in these {len(data.rows)} "
@@ -64,7 +65,7 @@ class FirthLogistic(Binary):
             ) from None
         coef = np.zeros(len(data.features))
         coef[varies] = solver.coef_[: varies.sum()]
-        intercept = solver.coef_[-1] * self.fit_intercept
+        intercept = solver.coef_[-1] * self.fit_intercept - level
         # It also stops where no step, however short, gains more than rounding error.
         converged = solver.n_iter_ < self.max_iter
         self._keep(data, Solution(coef, np.nan, solver.n_iter_, converged, intercept))

@@ -56,6 +56,9 @@ class Binomial(Loss):
         both = (weights @ self.y).all() and (weights @ (1 - self.y)).all()
         return None if both else "only one class"
 
+    def gains(self, changes: Array) -> Array:
+        return self.table * changes
+
     def first_intercept(self, weights: Array) -> float:
         odds = (weights @ self.y) / (weights @ (1 - self.y))
         return math.log(odds) - float(weights @ self.offset)

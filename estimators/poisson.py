@@ -53,6 +53,9 @@ class Poisson(Loss):
     def lacks(self, weights: Array) -> str | None:
         return None if (weights @ self.y).all() else "only zero counts"
 
+    def gains(self, changes: Array) -> Array:
+        return np.vstack([-changes, changes[self.y > 0]])
+
     def first_intercept(self, weights: Array) -> float:
         top = self.offset.max()
         return float(np.log(weights @ self.y / (weights @ np.exp(self.offset - top))) - top)

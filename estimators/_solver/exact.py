@@ -23,6 +23,7 @@ class NullModel(NamedTuple):
 
     gradient: Array
     curvature: float
+    separated: bool
 
     def top(self, weights: Weights) -> float:
         """The smallest α at which that fit is optimal."""
@@ -80,7 +81,9 @@ def solve_path(
 
 def _fit_free_features(problem: Problem, weights: Weights) -> NullModel:
     free = (weights.upper == 0) & (weights.ridge == 0)
+    separated = False
     if free.any() or isinstance(problem, Likelihood):  # an offset leaves an intercept to find
         upper, lower = np.where(free, weights[:2], np.inf)
-        problem.solve(Weights(upper, lower, weights.ridge), _RESOLUTION, 10_000)
-    return NullModel(problem.gradient(), problem.curvature)
+        fit = problem.solve(Weights(upper, lower, weights.ridge), _RESOLUTION, 10_000)
+        separated = fit.separated
+    return NullModel(problem.gradient(), problem.curvature, separated)

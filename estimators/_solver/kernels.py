@@ -44,6 +44,7 @@ _WEIGHT_FLOOR = 0.001  # of the mean weight
 _LONGEST_STEP = 1.5  # of a sweep, in the linear predictor
 _FEW_STRIDE, _MANY_STRIDE = 1.1, 1.5  # over-relaxation for a small and for a large working set
 _CURVING = 0.6  # how far a saturated path is linear in the penalty's logarithm, not in itself
+_TIGHTEST, _HOPELESS = 3e-3, 4
 _OVERDUE = 1e4  # tolerances that a screened feature may be late by
 _MOST_SETTLING, _SETTLED = 200, 6.0  # sweeps on a whole Gram matrix; the tolerances they stop at
 _MODEL_SHARE = 3e-4  # of their squared step, for what the stale weights leave undone
@@ -99,7 +100,8 @@ class Curved(NamedTuple):
     slopes: Any
     deviances: Any
     table: Array
-    centred: int  # 1 with an intercept, else 0
+    centred: int  # 1 or 0
+    has_intercept: int  # if not, the centring moves no likelihood
     tightening: float
     before: Array  # each feature's coefficient when the model was made
     weights: Array  # this and the rest are for each row and lane
@@ -402,7 +404,7 @@ def _model(
         residual = get(gradient, i) * get(curved.inverse, i)
         put(curved.target, i, get(curved.eta, i) + residual)
         put(rows.residual, i, residual - rise)
-    return _LARGEST_SHARE * rise * pull
+    return _LARGEST_SHARE * curved.has_intercept * rise * pull
 
 
 @_step
@@ -453,8 +455,10 @@ def _enough(held_out: Any, fitted: Any, null: Any, fill: float, curved: Curved |
         leeway = minimum(maximum(sqrt(null / (4 * error + _ROUNDING)), 1), _LEEWAY)
         return minimum(error, saturated) * leeway * min(0.1 + 2 * fill, 1.0)
     else:
-        closeness = log(maximum(fitted / (error + _ROUNDING), 1e-3))
-        return error * exp(curved.tightening * closeness) * (0.1 + fill)
+        closeness = exp(curved.tightening * log(maximum(fitted / (error + _ROUNDING), 1e-9)))
+        # Far above the null model's error a fit has no chance, and may never settle.
+        excess = minimum(maximum(held_out / (_HOPELESS * null + _ROUNDING), 1), 100)
+        return error * maximum(closeness, _TIGHTEST) * (0.1 + fill) * excess * excess * excess
 
 
 @kernel(**ON_LANES)

@@ -6,11 +6,14 @@ from .data import Array, Data
 from .least_squares import LeastSquares, Solution, combined, violations
 from .loss import Loss
 from .penalty import Weights
+from .separation import free_features, is_separated
 
 _MOST_STEPS = 200
 _SETTLED = 1e-3  # a step in the linear predictor that leaves about its square to go
-# Near a maximum, Newton's steps shrink with the gradient. Where there is none, they stay long.
-_FLAT, _LONG, _RUNAWAY_STEPS = 1e-9, 0.1, 3
+# Near a maximum, Newton's steps shrink with the gradient. Where there is none, they stay long,
+# and some rows lose all their curvature.
+_FLAT, _LONG, _SATURATED = 1e-9, 0.1, 1e-7
+_CONDITION = 1e-8  # of a Hessian whose steps can be trusted
 
 
 class Likelihood:
@@ -19,6 +22,7 @@ class Likelihood:
     def __init__(self, data: Data, loss: Loss) -> None:
         self.features = data.features
         self.coef = np.zeros(len(data.features))
+        self._data = data
         self._loss = loss
         self._gradient: Array | None = None
         self._shares = data.weights / len(data.weights)
@@ -34,16 +38,17 @@ class Likelihood:
 
     def solve(self, weights: Weights, tol: float, max_sweeps: int, rough: bool = False) -> Solution:
         """Step until the optimality conditions hold and the steps are short. `rough` takes one."""
-        free = bool(np.any((np.minimum(weights.upper, weights.lower) == 0) & (weights.ridge == 0)))
-        moved = np.inf if free else 0.0
-        sweeps = runaway = 0
+        free = free_features(weights)
+        moved = np.inf if len(free) else 0.0
+        sweeps, separated = 0, None
         for _ in range(_MOST_STEPS):
             off = violations(self.gradient(), *weights, self.coef)
             worst = max(off.max(), abs(self._slopes.sum()) * self._moves) / self.curvature
+            if separated is None and len(free) and worst < _FLAT and _LONG < moved < np.inf:
+                separated = self._is_separated(weights)
             goal = max(tol, 1e-15 * np.abs(self.coef).sum())
-            converged = bool(worst <= goal and moved <= _SETTLED)
-            runaway = runaway + 1 if free and worst < _FLAT and moved > _LONG else 0
-            if converged or sweeps >= max_sweeps or runaway == _RUNAWAY_STEPS:
+            converged = bool(worst <= goal and (moved <= _SETTLED or separated is False))
+            if converged or separated or sweeps >= max_sweeps:
                 break
             working = np.flatnonzero((self.coef != 0) | (off > 0))
             forcing = max(min(worst, 0.03), 1e-4)
@@ -51,8 +56,29 @@ class Likelihood:
             sweeps += max(used, 1)
             if rough:
                 break
-        separated = runaway == _RUNAWAY_STEPS
-        return Solution(self.coef.copy(), worst, sweeps, converged, self._intercept, separated)
+        if separated is None and len(free) and not (rough or (converged and self._is_firm(free))):
+            separated = self._is_separated(weights)
+        converged = converged and not separated
+        return Solution(
+            self.coef.copy(), worst, sweeps, converged, self._intercept, bool(separated)
+        )
+
+    def _is_firm(self, free: Array) -> bool:
+        """Whether a short step proves a maximum: along a flat direction, steps are damped."""
+        if (self._curvatures / self._shares).min() > _SATURATED * self.curvature:
+            return True
+        columns = self.features[free]
+        self._loss.root_of_hessian(columns, self._shares, self._eta, self._curvatures, self._moves)
+        spectrum = np.linalg.eigvalsh(columns @ columns.T)
+        return bool(spectrum[0] > _CONDITION * self.curvature)
+
+    def _is_separated(self, weights: Weights) -> bool:
+        free = free_features(weights)
+        if np.all((weights.upper + weights.lower)[free] == 0):
+            eta = self.coef[free] @ self.features[free] + self._intercept
+            if (margins := self._loss.gains(eta[:, None])).size and margins.min() > 0:
+                return True  # the fit itself separates every row
+        return is_separated(self._data, weights)
 
     def _go_to(self, eta: Array) -> None:
         self._eta = eta

@@ -55,6 +55,11 @@ class Loss:
         """What is missing for a finite fit under some row of `weights`, such as "no events"."""
         raise NotImplementedError
 
+    def gains(self, changes: Array) -> Array:
+        """For changes in the linear predictor (first axis), margins that are all at least zero
+        just where the likelihood never falls, however far the change goes."""
+        raise NotImplementedError
+
     def first_intercept(self, weights: Array) -> float:
         """A start for the intercept, under weights that sum to one."""
         return 0.0

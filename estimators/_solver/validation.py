@@ -188,6 +188,7 @@ class _Batch:
             *on_lanes(family, self.dtype),
             loss.table.astype(self.dtype),
             int(self.data.fit_intercept),
+            int(loss.has_intercept),
             loss.tightening,
             self._zeros(len(self.design.order)),
             *self._zeros(4, len(rows.train)),

@@ -15,7 +15,9 @@ def metric(better: str | float | None) -> Callable[[Function], Function]:
     def declare(function: Any) -> Any:
         @functools.wraps(function)
         def measure(fitted: Any, data: Any) -> Any:
-            separated = getattr(steps_of(fitted)[-1], "separated_", False)
+            last = steps_of(fitted)[-1]
+            last = steps_of(getattr(last, "best_estimator_", last))[-1]
+            separated = getattr(last, "separated_", False)
             return None if separated is True else function(fitted, data)
 
         vars(measure)["better"] = better

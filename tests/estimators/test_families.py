@@ -14,6 +14,7 @@ from sklearn.model_selection import PredefinedSplit
 
 import estimators as est
 from estimators._solver import validation
+from studies.models import survival_regression
 from tests.estimators.family_answers import ANSWERS, CASES, FIRTH, NAMES, estimator, extras, problem
 
 R = {name: list(map(np.array, parts)) for name, parts in json.loads(ANSWERS.read_text()).items()}
@@ -155,3 +156,41 @@ def test_fits_meet_the_optimality_conditions(family, seed, l1_ratio):
     assert model.converged_ and abs(weights @ (y - mean)) < slack
     assert np.all(np.abs(slope) <= alpha * l1_ratio + slack)
     assert_allclose(slope[coef != 0], alpha * l1_ratio * np.sign(coef[coef != 0]), atol=slack)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(("n", "degree"), [(20, 5), (40, 4)])
+def test_a_polynomial_separates_just_where_y_changes_no_more_often_than_its_degree(n, degree, runs):
+    rng = np.random.default_rng(0)
+    for _ in range(runs // 2):
+        age = np.sort(rng.normal(60, 10, n))
+        y = (age - 65) / 5 > rng.logistic(size=n)
+        model = est.LogisticNet(0).fit(age[:, None] ** np.arange(1, degree + 1), y)
+        assert model.separated_ == (np.count_nonzero(np.diff(y)) <= degree)
+
+
+def test_a_separated_fold_is_left_out():
+    rng = np.random.default_rng(3)
+    X = np.c_[rng.normal(size=(100, 5)), np.arange(100) < 6]
+    y = np.r_[1, np.zeros(5), rng.poisson(np.exp(X[6:, 0]))]
+    model = est.PoissonNetCV(penalty_factor=[1] * 5 + [0], random_state=0)
+    with pytest.warns(est.SeparationWarning, match="1 of 10 folds"):
+        curves = [model.set_params(tol=tol).fit(X, y).curve_.mean for tol in (1e-7, 1e-12)]
+    assert_allclose(*curves, rtol=1e-3)
+
+
+def test_a_constant_offset_moves_only_firths_intercept():
+    X, y, *_ = problem("binomial", "plain")
+    plain, moved = (est.FirthLogistic().fit(X, y, offset=np.full(120, k)) for k in (0, 50))
+    assert_allclose([*moved.coef_, moved.intercept_ + 50], [*plain.coef_, plain.intercept_])
+
+
+@pytest.mark.parametrize(("n", "p"), [(15_000, 5), (100, 80)])
+def test_long_and_saturated_cox_paths_need_no_slower_solver(n, p, monkeypatch):
+    descend, outcomes = validation.descend, []
+    monkeypatch.setattr(
+        validation, "descend", lambda *a: outcomes.append(descend(*a)) or outcomes[-1]
+    )
+    data = survival_regression(1, n, p, s=5, signal=1, censored=0.3)
+    est.CoxNetCV(random_state=0).fit(data.X, data.y)
+    assert set(outcomes) == {(True, True)}
