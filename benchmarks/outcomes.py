@@ -102,7 +102,12 @@ class Race:
         given = {"ratios": ratios, "grids": np.atleast_2d(model.alphas_), "fold": self.fold}
         peer_seconds, *theirs = run_r(_CLOCK + _GLMNET % self.family, X=self.X, y=self.y, **given)
         ours = self._curves(model)
-        truth = self._curves(clone(model).set_params(tol=1e-11).fit(self.X, self.y))
+        # Wide Cox paths are percents off by default, and slow to settle further.
+        truth = self._curves(
+            clone(model)
+            .set_params(tol=5e-10 if self.family == "cox" and self.X.size > 1e5 else 1e-11)
+            .fit(self.X, self.y)
+        )
         error, peer_error = (np.nanmax(np.abs(each / truth - 1)) for each in (ours, theirs))
         regret = truth[ours.argmin()] / truth.min() - 1
         accuracy = f"CV curve {error:.3%} (glmnet {peer_error:.3%}), choice {regret:.2%}"

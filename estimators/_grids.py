@@ -15,6 +15,7 @@ from .results import CVCurve
 
 USUAL_SIZE = 100
 _RIDGE_TOP, _RIDGE_EPS = 1e4, 1e-8
+_SATURATING_EPS = 1e-5  # a likelihood on wide data has no limit to approach, and is slow to go on
 # Errors this close are a tie: single precision can't tell them apart.
 _TIE = 1e-6
 _STILL_FALLING = 3e-3  # the share that the error lost while the penalty last halved
@@ -48,7 +49,8 @@ def _span(data: Data, weights: Weights, null: NullModel) -> tuple[float, float]:
     ridge = weights.ridge[~weights.barred & (weights.ridge > 0)] / null.curvature
     if len(ridge) and not np.any(weights.upper[~weights.barred]):
         # No finite ridge penalty gives the null model, so span every feature's own range.
-        return _RIDGE_TOP / ridge.min(), _RIDGE_EPS * ridge.min() / ridge.max()
+        fall = _SATURATING_EPS if data.loss is not None and n < p else _RIDGE_EPS
+        return _RIDGE_TOP / ridge.min(), fall * ridge.min() / ridge.max()
     # Where no feature can enter, any grid gives the same fits.
     return null.top(weights) or data.scale[-1], 0.01 if n < p else 1e-4
 

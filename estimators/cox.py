@@ -25,6 +25,7 @@ from ._solver.lanes import (
     if_above,
     log,
     maximum,
+    minimum,
     put,
     zeros_like,
 )
@@ -63,14 +64,20 @@ def _shares(weights: Array, eta: Array, own: Array, earlier: Array) -> None:
 @kernel(**ON_LANES)
 def _slopes(events: Array, weights: Array, eta: Array, gradient: Array, curvature: Array) -> None:
     _shares(weights, eta, gradient, curvature)
-    due = zeros_like(eta)  # the events that are expected of the rows up to this one
+    # The events that are expected of the rows up to this one, and the same for squared shares.
+    due = squares = zeros_like(eta)
     for i in range(len(events) - 1, -1, -1):
         for tied in range(int(events[i, 1])):
             due += get(weights, i - tied)
-        expected = get(gradient, i) * due
-        due *= get(curvature, i)
+            squares += get(weights, i - tied)
+        own, earlier = get(gradient, i), get(curvature, i)
+        expected = own * due
         put(gradient, i, get(weights, i) * events[i, 0] - expected)
-        put(curvature, i, expected)
+        # `expected` bounds the Hessian, but far too high for a row that fills its risk sets.
+        diagonal = maximum(expected - own * own * squares, 1e-4 * expected)
+        put(curvature, i, minimum(expected, 3 * diagonal))
+        due *= earlier
+        squares *= earlier * earlier
 
 
 @_step
@@ -118,7 +125,7 @@ def _from_running_means(columns: Array, shares: Array, size: Array) -> None:
 class PartialLikelihood(Loss):
     slopes = _slopes
     deviances = _deviances
-    leeway = 0.3
+    leeway = 0.4
     tightening = 1.7
     has_intercept = False
 
@@ -162,7 +169,8 @@ class PartialLikelihood(Loss):
         # The Hessian sums the risk sets' covariances, which Welford's update builds row by row.
         own, earlier = np.empty((2, len(eta)))
         _shares(weights, eta, own, earlier)
-        _from_running_means(columns, own, np.sqrt(curvature * earlier))
+        expected = np.maximum(weights * self.y[:, 1] - self.derivatives(weights, eta)[0], curvature)
+        _from_running_means(columns, own, np.sqrt(expected * earlier))
         return np.zeros(len(columns))
 
 

@@ -40,11 +40,12 @@ _LEEWAY = 10.0  # the most that a small held-out error may loosen the bound set 
 _NEAR, _CHECK_ALL_AFTER = 0.72, 0.77
 # The same for a loss other than least squares.
 _STALE = 0.07  # how far the quadratic model's weights may drift, as a mean square
+_SLOW, _LOW_WEIGHT = 32, 1.25  # from so many sweeps, no row's curvature may pass its weight by more
 _WEIGHT_FLOOR = 0.001  # of the mean weight
 _LONGEST_STEP = 1.5  # of a sweep, in the linear predictor
 _FEW_STRIDE, _MANY_STRIDE = 1.1, 1.5  # over-relaxation for a small and for a large working set
 _CURVING = 0.6  # how far a saturated path is linear in the penalty's logarithm, not in itself
-_TIGHTEST, _HOPELESS = 3e-3, 4
+_TIGHTEST, _HOPELESS = 1e-3, 25
 _OVERDUE = 1e4  # tolerances that a screened feature may be late by
 _MOST_SETTLING, _SETTLED = 200, 6.0  # sweeps on a whole Gram matrix; the tolerances they stop at
 _MODEL_SHARE = 3e-4  # of their squared step, for what the stale weights leave undone
@@ -384,15 +385,21 @@ def _model(
     for i in range(len(gradient)):
         total += get(rows.train, i)
         pull += get(gradient, i)
-    if sweep % 4 == 0:
+    if sweep < _SLOW and sweep % 4 == 0:
         for i in range(len(gradient)):
             gap = get(curvature, i) - get(rows.train, i)
             drift += gap * gap * get(curved.inverse, i)
-    slow = sweep >= 16 and sweep & (sweep - 1) == 0
-    if slow or not any_above(total, 0) or any_above(drift, _STALE * total):
+    overshoot = zeros_like(gradient)
+    if sweep >= _SLOW:  # a feature of few rows swings for ever if their weights are too low
+        for i in range(len(gradient)):
+            overshoot = maximum(overshoot, get(curvature, i) * get(curved.inverse, i))
+    afresh = not any_above(total, 0) or (sweep >= _SLOW and sweep & (sweep - 1) == 0)
+    afresh = afresh or any_above(drift, _STALE * total)
+    if afresh or any_above(overshoot, _LOW_WEIGHT):
         floor = _WEIGHT_FLOOR * _total(curvature) + _ROUNDING
         for i in range(len(gradient)):
             weight = get(curvature, i) + floor * get(curved.weights, i)
+            weight = weight if afresh else maximum(weight, get(rows.train, i))
             put(rows.train, i, weight)
             put(curved.inverse, i, if_above(weight, 0, 1 / weight, 0))
         total = _total(rows.train)

@@ -185,12 +185,12 @@ def test_a_constant_offset_moves_only_firths_intercept():
     assert_allclose([*moved.coef_, moved.intercept_ + 50], [*plain.coef_, plain.intercept_])
 
 
-@pytest.mark.parametrize(("n", "p"), [(15_000, 5), (100, 80)])
-def test_long_and_saturated_cox_paths_need_no_slower_solver(n, p, monkeypatch):
+@pytest.mark.parametrize(("n", "p"), [(15_000, 5), (100, 80), (300, 500)])
+def test_long_saturated_and_sparse_cox_paths_need_no_slower_solver(n, p, monkeypatch):
     descend, outcomes = validation.descend, []
     monkeypatch.setattr(
         validation, "descend", lambda *a: outcomes.append(descend(*a)) or outcomes[-1]
     )
     data = survival_regression(1, n, p, s=5, signal=1, censored=0.3)
-    est.CoxNetCV(random_state=0).fit(data.X, data.y)
+    est.CoxNetCV(random_state=0).fit(data.X > 2.3 if p > n else data.X, data.y)
     assert set(outcomes) == {(True, True)}
