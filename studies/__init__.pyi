@@ -2,6 +2,8 @@ from .adaptive.precision import PrecisionWarning as PrecisionWarning
 from .adaptive.precision import run_until as run_until
 from .adaptive.refining.procedure import refine as refine
 from .adaptive.refining.refinement import Refinement as Refinement
+from .adaptive.solving.procedure import solve as solve
+from .adaptive.solving.solution import Solution as Solution
 from .commands.entry import study_main as study_main
 from .commands.entry import study_parser as study_parser
 from .declarations import Estimand as Estimand

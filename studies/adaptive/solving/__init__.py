@@ -1,0 +1,1 @@
+"""Solving for the value of a factor at which a metric reaches a target."""

@@ -1,0 +1,133 @@
+"""The figures of a `Solution`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from matplotlib import ticker
+from scipy import special
+
+from _simdoe import words
+from _simdoe.figures import GREY, color, literal, marker, panels, shared_legend
+from _simdoe.names import require_known
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+    from matplotlib.figure import Figure
+
+    from .search import Search
+    from .solution import Solution
+
+MOST_PANELS = 12
+
+
+def plot_curves(solution: Solution) -> Figure:
+    question, answers = solution.question, solution.answers
+    methods = answers["method"].nunique()
+    starts = _spread(answers.index[::methods].tolist())
+    grid = panels(len(starts), width=6.0 if len(starts) == 1 else 0, height=3.0, sharex=True)
+    for ax, start in zip(grid, starts, strict=True):
+        ax.axhline(question.target, color=GREY, linewidth=0.8, linestyle="--")
+        notes = []
+        for index in range(methods):
+            row = answers.iloc[start + index]
+            _draw_search(ax, solution.searches[start + index], index, row["method"])
+            if np.isnan(row["value"]):
+                notes.append(f"{row['method']}: {row['status']}")
+                continue
+            low, high = np.clip([row["low"], row["high"]], question.over.low, question.over.high)
+            ax.axvspan(low, high, color=color(index), alpha=0.18, linewidth=0)
+            ax.axvline(row["value"], color=color(index), linewidth=0.8)
+        title = [_setting(solution, start, solution.factors), *notes[:3]]
+        ax.set_title(literal("\n".join(filter(None, title))), fontsize="medium", wrap=True)
+        ax.set(xlabel=literal(question.factor), ylabel=literal(question.name))
+        ax.tick_params(labelbottom=True)
+        if question.over.log:
+            ax.set_xscale("log")
+        _plain_ticks(ax.xaxis, solution.searches[0].scale.is_whole)
+    shared_legend(grid)
+    return grid[0].figure  # type: ignore[return-value]
+
+
+def _draw_search(ax: Axes, search: Search, index: int, label: str) -> None:
+    if (cells := search.cells) is None:
+        return
+    estimates = cells.estimates()
+    low, high = cells.limits(special.ndtri((1 + search.level) / 2))
+    known = np.isfinite(low) & np.isfinite(high) & (cells.count > 3)
+    ax.vlines(cells.x[known], low[known], high[known], color=color(index), alpha=0.3, linewidth=1)
+    sizes = 6 + 30 * np.sqrt(cells.count / cells.count.max())
+    style = {"color": color(index), "marker": marker(index), "alpha": 0.75, "linewidths": 0}
+    ax.scatter(cells.x, estimates, sizes, **style)  # type: ignore[arg-type]
+    ax.plot([], [], color=color(index), marker=marker(index), label=literal(f" {label}"))
+    # For a quantile, the curve is of the share above the target, which this axis doesn't show.
+    if (curve := search.answer.curve) and cells.quantile is None:
+        unit = np.linspace(*cells.unit[curve.kept][[0, -1]], 200)
+        ax.plot(search.scale.value(unit), curve.predict(unit), color=color(index), linewidth=1.2)
+
+
+def plot_values(solution: Solution, against: str | None) -> Figure:
+    question, settings = solution.question, solution.settings
+    if not solution.factors:
+        raise ValueError("There is one setting, so no factor to plot against. Use plot().")
+    against = against or solution.along or max(solution.factors, key=settings.nunique().get)
+    require_known([against], solution.factors, "against")
+    others = [name for name in solution.factors if name != against]
+    is_numeric = settings[against].dtype.kind in "if"
+    codes, levels = pd.factorize(settings[against])
+    x = settings[against].to_numpy(dtype=float) if is_numeric else codes
+    groups = list(settings.groupby(others or np.zeros(len(x)), observed=True).indices.values())
+    if all(len(set(x[rows])) == 1 for rows in groups):  # scenarios or a sample, and not a grid
+        others, groups = [], [np.arange(len(x))]
+    is_joined = is_numeric and len(others) == len(solution.factors) - 1
+    groups = _spread(groups)
+    grid = panels(len(groups), width=6.0 if len(groups) == 1 else 0, height=3.0, sharey=True)
+    for ax, rows in zip(grid, groups, strict=True):
+        answers = solution.answers.iloc[rows].assign(x=x[rows])
+        for index, (method, own) in enumerate(answers.groupby("method", sort=False)):
+            own = own.sort_values("x")
+            at = own["x"] + (0 if is_numeric else 0.06 * index)
+            limits = own[["low", "high"]].clip(question.over.low, question.over.high)
+            ax.vlines(at, limits["low"], limits["high"], color=color(index))
+            ax.plot(
+                at,
+                own["value"],
+                color=color(index),
+                marker=marker(index),
+                markersize=4,
+                linewidth=0.8 if is_joined else 0,
+                label=literal(f" {method}"),
+            )
+        ax.set_title(literal(_setting(solution, rows[0], others)), fontsize="medium", wrap=True)
+        ax.set(xlabel=literal(against), ylabel=literal(question.factor))
+        if not is_numeric:
+            ax.set_xticks(range(len(levels)), [literal(level) for level in levels])
+            ax.set_xlim(-0.5, len(levels) - 0.5)
+        elif solution.results.description.scales.get(against) == "log":
+            ax.set_xscale("log")
+            _plain_ticks(ax.xaxis, False)
+    shared_legend(grid)
+    return grid[0].figure  # type: ignore[return-value]
+
+
+def _spread(items: list) -> list:
+    """As many as fit on a page, from the first to the last."""
+    positions = np.linspace(0, len(items) - 1, min(len(items), MOST_PANELS))
+    return [items[round(position)] for position in positions]
+
+
+def _setting(solution: Solution, row: int, factors: list[str]) -> str:
+    return words.setting({name: solution.settings[name].iloc[row] for name in factors})
+
+
+def _plain_ticks(axis: Axis, is_whole: bool) -> None:
+    if axis.get_scale() == "log":
+        low, high = axis.get_view_interval()
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,)))
+        axis.set_major_formatter(lambda value, _: words.number(value))
+        axis.set_minor_formatter(ticker.NullFormatter())
+    elif is_whole:
+        axis.set_major_locator(ticker.MaxNLocator(6, integer=True))
