@@ -51,6 +51,8 @@ class Description:
         For each metric with a direction: "lower", "higher", "unknown" or a target.
     estimands
         For each estimand, the arguments of `analysis.performance`.
+    stopped
+        Whether each point's replicates were decided by its own values, as in `run_until`.
     """
 
     factors: list[str] = field(default_factory=list)
@@ -63,6 +65,7 @@ class Description:
     better: dict[str, Better] = field(default_factory=dict)
     estimands: dict[str, dict[str, Any]] = field(default_factory=dict)
     samples: list[list[str]] = field(default_factory=list)
+    stopped: bool = False
 
     @classmethod
     def of(cls, table: pd.DataFrame) -> Self:

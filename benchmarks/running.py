@@ -5,7 +5,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from typing import Any
+from unittest import mock
 
 import joblib
 import numpy as np
@@ -48,6 +51,7 @@ def run(rng: np.random.Generator, quick: bool) -> Iterator[Measurement]:
         folder = Path(name)
         yield from trivial_tasks(folder, 100_000 if quick else 1_000_000)
         yield from scaling(folder, 100 if quick else 600)
+        yield from rounds(folder, 1 if quick else 3)
         yield from forecasts(folder, rng, 100 if quick else 400)
         yield from library_forecasts(folder, rng, 1 if quick else 3)
         yield from added_metric(folder, rng, 60 if quick else 600)
@@ -97,6 +101,44 @@ def scaling(folder: Path, tasks: int) -> Iterator[Measurement]:
     yield Measurement(
         "`run`, two workers", case, two, "one worker", one, "", "1.8×", one > 1.8 * two
     )
+
+
+def rounds(folder: Path, size: int) -> Iterator[Measurement]:
+    """All that `run_until` does while no task runs, except starting and stopping its workers."""
+    from studies.running import rounds as module
+
+    for points, each in ((4, 250), (16, 125 * size)):
+        design = pd.DataFrame({"cost": np.full(points, 0.01)})
+        study = studies.Study(design, busy, {"m": lambda x: {"y": x}}, sampled=[])
+        spans: list[tuple[float, float]] = []
+
+        def dispatch(
+            *given: Any, spans: Any = spans, real: Any = module.dispatch, **more: Any
+        ) -> Any:
+            start = time.perf_counter()
+            done = real(*given, **more)
+            spans.append((start, time.perf_counter()))
+            return done
+
+        goal: Any = {"metric": "y", "mcse": (12 * each) ** -0.5, "max_replicates": 10 * each}
+        with mock.patch.object(module, "dispatch", dispatch):
+            seconds, results = timed(
+                partial(studies.run_until, study, folder / f"until-{points}", **goal, n_jobs=2),
+                budget=0,
+            )
+        starts, ends = np.transpose(spans)
+        between = (starts[1:] - ends[:-1]).sum() * len(spans) / (len(spans) - 1)
+        same = study.with_replicates(results.counts)
+        yield Measurement(
+            "`run_until`, two workers",
+            f"{len(results.table):,} tasks of 10 ms at {points} points",
+            seconds,
+            "`run` of the same tasks",
+            time_run(same, folder / f"at-once-{points}", 2),
+            f"{between / seconds:.1%} between {len(spans)} rounds",
+            "10%",
+            between < 0.1 * seconds,
+        )
 
 
 def gram(rng: np.random.Generator, n: int, p: int) -> float:

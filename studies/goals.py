@@ -28,18 +28,13 @@ class Target:
 
 @dataclass(frozen=True)
 class Goal:
-    """What `run_until` was asked for. `unmet` lists where a `finished` run fell short.
-
-    Each of the `drifts` has a `target` and `method` whose mean over the design is noticeably
-    biased by the stopping, and that `bias` in units of its Monte Carlo error.
-    """
+    """What `run_until` was asked for. `unmet` lists where a `finished` run fell short."""
 
     targets: list[Target]
     max_replicates: int
     between: list[str] | None = None
     finished: bool = False
     short: list[dict[str, Any]] = field(default_factory=list, repr=False)
-    drifts: list[dict[str, Any]] = field(default_factory=list, repr=False)
 
     @classmethod
     def stored(cls, fields: dict[str, Any]) -> Self:
@@ -88,15 +83,3 @@ class Goal:
                 f"{methods} it is {left}."
             )
         return " ".join(sentences)
-
-    @property
-    def caution(self) -> str:
-        """Sentences on the `drifts`; empty if there are none."""
-        if not self.drifts:
-            return ""
-        worst = max(self.drifts, key=lambda drift: abs(drift["bias"]))
-        return (
-            f"Stopping each point by its own values biases the mean of {worst['target']} over the "
-            f"whole design, for {worst['method']} by about {number(worst['bias'], 1)} times its "
-            "Monte Carlo error. The same replicates with another seed would be free of that."
-        )

@@ -19,6 +19,7 @@ from .units import Units
 
 # A sample understates a long tail, so the allowance for skewness is at least that of 99% limits.
 _LEAST_REACH = 2.576
+_MOST_MISSED = 5  # times the skewness; set by simulation on lognormal values
 _UNSEEN_EVENTS = 2  # as many as Agresti and Coull (1998) add
 _UNDERSTATED = 2  # 16 exponential values show two thirds of their skewness, and lognormal ones less
 
@@ -36,25 +37,29 @@ class Means:
     points: Codes
     units: Floats  # how many of the values are surely independent
     noise: Floats  # the part of error² that more replicates would remove
+    drift: Floats  # what to add, on average, to undo the bias of stopping at a precision
     trials: Floats | None = None  # for a rate: the size of a binomial sample that errs as much
 
     def interval(self, level: float) -> Floats:
         """Lower and upper limits: Wilson's for a rate, else t, widened toward a long tail."""
         half = critical(level, self.df)
+        drift = np.array([np.minimum(self.drift, 0), np.maximum(self.drift, 0)])
         if self.trials is not None:
             from statsmodels.stats.proportion import proportion_confint
 
             trials = self.trials * (critical(level) / half) ** 2  # Korn and Graubard (1998)
-            return np.clip(
-                proportion_confint(self.value * trials, trials, 1 - level, "wilson"), 0, 1
-            )
+            limits = proportion_confint(self.value * trials, trials, 1 - level, "wilson")
+            return np.clip(np.array(limits) + drift, 0, 1)
         # The second term of the t statistic's Cornish–Fisher expansion (Johnson, 1978).
         lean = self.skewness * (2 * np.maximum(half, _LEAST_REACH) ** 2 + 1) / 6
         reach = np.array([np.minimum(lean, 0) - half, np.maximum(lean, 0) + half])
-        return self.value + reach * self.error
+        return self.value + reach * self.error + drift
 
     def pvalue(self, null: Any = 0.0) -> Floats:
         """Two-sided, of the hypothesis that the mean is `null`."""
+        if self.drift.any():  # as far toward the null as `interval` is lengthened
+            ends = np.sort([self.value, self.value + self.drift], axis=0)
+            return replace(self, value=np.clip(null, *ends), drift=0 * self.drift).pvalue(null)
         with np.errstate(divide="ignore", invalid="ignore"):
             if self.trials is not None:  # the binomial's own tails, since a rate near 1 is skewed
                 hits, misses = self.value * self.trials, (1 - self.value) * self.trials
@@ -76,7 +81,7 @@ class Means:
 
     def times(self, sign: Any) -> "Means":
         """Of the values, or of their negatives."""
-        signed = ("value", "skewness", "asymmetry")
+        signed = ("value", "skewness", "asymmetry", "drift")
         return replace(self, **{name: sign * getattr(self, name) for name in signed})
 
     @classmethod
@@ -211,7 +216,16 @@ class Cells:
         df = np.where(np.isnan(variance), np.nan, df)
         count = points.by_cell(counts).astype(np.intp)
         evident, seen = skewness
-        return Means(mean, np.sqrt(variance), df, evident, seen, count, size, draws, noise)
+        drift = np.zeros(self.size)
+        if self.units.stopped:
+            # A count that follows the sample variance biases a mean by −μ₃/(σ²n), to first order.
+            cubes = points.sums(np.where(present, values - means[point], 0) ** 3)
+            varies = np.sqrt(variances) > 1e-12 * np.abs(means)
+            drift = points.by_cell(np.where(varies, cubes / (variances * counts**2), 0))
+            drift = _UNDERSTATED * np.nan_to_num(drift / size)
+            # Such a rule also stops soonest on the samples that have missed a long tail.
+            evident = evident * np.clip(np.nan_to_num(np.abs(seen)), 1, _MOST_MISSED)
+        return Means(mean, np.sqrt(variance), df, evident, seen, count, size, draws, noise, drift)
 
     @np.errstate(divide="ignore", invalid="ignore")
     def rate(self, hits: Floats) -> Means:
@@ -226,7 +240,8 @@ class Cells:
             error = np.where(varies, np.hypot(error, self._unseen(hits) / found.points), error)
         trials = np.where(varies, spread / error**2, units)
         df = np.where(np.isnan(error) | (varies & ~binomial), found.df, np.inf)
-        return replace(found, error=error, df=df, trials=trials)
+        drift = found.drift / _UNDERSTATED  # a rate has no tail to miss
+        return replace(found, error=error, df=df, trials=trials, drift=drift)
 
     def summary(self, values: Floats) -> Means:
         """`rate` or `mean`, as the values ask."""

@@ -33,6 +33,7 @@ class Units:
     separate: bool  # different streams are known to be independent
     by_replicate: bool  # each replicate number is one cluster, across all points
     across: Codes | None = None  # the point of a second sample, crossed with that of `site`
+    stopped: bool = False  # each point's own values decided how many it has
 
     @classmethod
     def of(cls, table: pd.DataFrame, factors: Iterable[str] = ()) -> Self:
@@ -79,6 +80,7 @@ class Units:
             site=site,
             planned=planned,
             across=across,
+            stopped=said.stopped,
             sampled=sampled,
             replicated=replicated,
             separate=separate,

@@ -100,6 +100,7 @@ def _together(means: list[Means]) -> Means:
         error=np.sqrt(parts.sum(keepdims=True)),
         df=satterthwaite(parts, runs.df),
         noise=np.array([weights**2 @ runs.noise]),
+        drift=np.array([weights @ runs.drift]),
         skewness=np.array([runs.skewness @ (parts / (parts.sum() or 1.0)) ** 1.5]),
     )
 

@@ -21,7 +21,7 @@ ASKED: WeakKeyDictionary[Study, Goal] = WeakKeyDictionary()
 
 
 class PrecisionWarning(UserWarning):
-    """Some points lack the precision that was asked for, or stopping has biased a design's mean."""
+    """Some points lack the precision that was asked for."""
 
 
 def run_until(
@@ -45,7 +45,8 @@ def run_until(
     This is a fixed-width sequential rule (Chow and Robbins, 1965), in rounds. Each point starts
     with the study's replicates, and at least 30. From its error e after n replicates it needs
     n·(e/`mcse`)², and up to 15% more if it has a long tail. A rate counts as having had at least
-    three events of each kind, so one that is 0 or 1 takes √3/`mcse` replicates.
+    three events of each kind, so one that is 0 or 1 takes √3/`mcse` replicates. Stopping
+    biases the mean of skewed values a little, and the analyses lengthen their intervals for that.
 
     Parameters
     ----------
@@ -115,12 +116,10 @@ def reach(study: Study, folder: Folder, goal: Goal, **options: Any) -> Results:
             study = study.with_replicates(counts)
             number += 1
             note = f"round {number}, {len(counts):,} of {len(study.points):,} points"
-        goal = concluded(table, cells, goal)
+        goal = concluded(cells, goal)
         results = rounds.conclude(goal)
     if goal.shortfall:
         warnings.warn(f"{goal.shortfall} results.goal.unmet lists them.", PrecisionWarning, 3)
-    if goal.caution:
-        warnings.warn(goal.caution, PrecisionWarning, 3)
     return results
 
 

@@ -1,6 +1,5 @@
 """When a point has its precision, and how far the next round takes it. docs/running.md has why."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -18,7 +17,6 @@ _HOPELESS = 60  # data sets without a value, which put a method's successes belo
 _UNSEEN = 3  # events that a sample without any may have missed: the rule of three
 _MOST_ALLOWANCE = 0.15  # of the variance, for a long tail
 _GROWTH = (1.05, 8)  # of a point's replicates in one round
-_NOTICEABLE = 0.35  # of a Monte Carlo error; such a bias takes 95% coverage to 93.6%
 _CELL = ["point", "method"]
 
 
@@ -37,13 +35,12 @@ def next_counts(cells: pd.DataFrame, cap: int) -> pd.Series:
     return np.ceil(aim.groupby(going["point"]).max()).clip(upper=cap).astype(int)
 
 
-def concluded(table: pd.DataFrame, cells: pd.DataFrame, goal: Goal) -> Goal:
+def concluded(cells: pd.DataFrame, goal: Goal) -> Goal:
     """The goal, with where the last round's `cells` fall short of it."""
     short = cells[~(cells["mcse"] <= cells["wanted"])]
     short = short.assign(reason=np.where(short["needs"] > 0, AT_CAP, NO_VALUES))[UNMET]
     records: Any = short.astype(object).where(short.notna(), None).to_dict("records")
-    drifts = list(_drifts(of_design(table), cells, goal))
-    return replace(goal, finished=True, short=records, drifts=drifts)
+    return replace(goal, finished=True, short=records)
 
 
 def _assessed(table: pd.DataFrame, target: Target, goal: Goal) -> pd.DataFrame:
@@ -115,33 +112,6 @@ def _shapes(long: pd.DataFrame) -> pd.DataFrame:
     # A constant cell may hide the events of those whose values are mostly the same.
     elsewhere = jump[mean(departs) <= 0.5].median()
     return cells.assign(
-        skewness=np.nan_to_num(mean(scaled**2 * scaled)),
         kurtosis=np.nan_to_num(mean(np.square(scaled**2)), nan=3),
         jump=jump.fillna(elsewhere).fillna(0),
     )
-
-
-def _drifts(table: pd.DataFrame, cells: pd.DataFrame, goal: Goal) -> Iterator[dict[str, Any]]:
-    """Where the small biases of many points add up, while their errors average out.
-
-    A count that is proportional to the sample variance biases a mean by −μ₃/(σ²n), to first order.
-    """
-    deciding = cells["needs"] == cells.groupby("point")["needs"].transform("max")
-    free = (cells["needs"] > cells["replicates"] / 2) & (cells["replicates"] < goal.max_replicates)
-    biases = -cells["skewness"] * cells["mcse"] / np.sqrt(cells["count"])
-    biases = biases.where(deciding & free & (cells["doubt"] > 0) & (cells["count"] > FEWEST), 0)
-    for target in goal.targets:
-        own = cells["target"] == target.name
-        if cells["point"][own].nunique() < 2 or not biases[own].any():
-            continue
-        bias = biases[own].groupby(cells["method"]).mean()
-        if target.estimand and target.metric not in MEANS:
-            means = analysis.performance(table, target.estimand, by=[])
-            means = means[means["measure"] == target.metric]
-        else:
-            long = values_of(table, target, goal.between)
-            long = long if goal.between is None else differences(long, goal.between)
-            means = analysis.metric_means(long, VALUE)
-        for method, ratio in (bias / means.set_index("method")["mcse"]).items():
-            if _NOTICEABLE < abs(ratio) < np.inf:
-                yield {"target": target.name, "method": method, "bias": float(ratio)}

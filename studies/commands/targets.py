@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import cloudpickle
 
 from .._siblings import check_siblings
+from ..adaptive.precision import ASKED
 from ..results import Results
 from ..running.resuming import refuse_edits
 from ..running.rounds import INSTEAD_OF_RUN, Folder
@@ -84,8 +85,11 @@ def results_of(target: str | Path, out: Path | None = None) -> Results:
 
 def _stored(study: Study, folder: Folder) -> Results:
     store = Store(folder)
+    has_goal = study in ASKED
     study, plan = assembly.as_stored(study, stored := Stored.of(store))
     refuse_edits(plan, stored, store.folder)
+    if has_goal and stored.rows:  # only the folder knows how far each point has come
+        return assembly.load(folder)
     results = assembly.results_of(plan, study.stored_points, stored, store.folder)
     assembly.warn_of_hidden(results)
     return results

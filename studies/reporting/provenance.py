@@ -67,11 +67,8 @@ def remarks(results: Results) -> dict[str, tuple[int, str]]:
             "are no part of the design."
         )
         found["chosen"] = int(is_chosen(results.table).sum()), text
-    if goal := results.goal:
-        if text := goal.shortfall:
-            found["precision"] = goal.unmet["point"].nunique(), text
-        if text := goal.caution:
-            found["stopping"] = len(goal.drifts), text
+    if (goal := results.goal) and goal.shortfall:
+        found["precision"] = goal.unmet["point"].nunique(), goal.shortfall
     return found
 
 

@@ -152,8 +152,9 @@ def results_of(plan: Plan, points: pd.DataFrame, stored: Stored, folder: Path) -
         if len(lost := lost[~empty]):
             reasons = (lost["metric"] + ": " + lost["error"] + "; ").groupby(level=0).sum()
             table[unused_name("metric_error", table)] = reasons.str.removesuffix("; ")
+    said = dataclasses.replace(plan.description(points), stopped=plan.goal is not None)
     return Results(
-        table=plan.description(points).on(table),
+        table=said.on(table),
         factors=plan.factors,
         metrics=metrics,
         methods=list(plan.methods),

@@ -56,6 +56,8 @@ def add_methods(
         )
     if results.goal:
         sentences.append(f"Each point ran until {results.goal.rule}.")
+    if results.description.stopped:
+        sentences.append("Intervals for means were lengthened for the bias of stopping.")
     if (counts := results.counts).nunique() > 1:
         sentences.append(
             f"The points had {span(counts)} replicates, and counted equally in every mean."

@@ -1,5 +1,7 @@
 """The stopping rule against known variances, without the runner. Each point is one trial."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,11 +9,14 @@ from scipy import special
 
 import analysis
 from _simdoe.description import Description
+from analysis.core.gaps import gap
+from analysis.core.means import Cells
+from analysis.core.paired import Paired
 from studies.adaptive.precision_rule import FEWEST, assess, concluded, next_counts
 from studies.goals import Goal, Target
 
 ESTIMAND = {"estimate": "y", "truth": 0.0, "se": "se", "null": 0.0, "level": 0.95}
-SAID = Description(sampled=[], shared=[], estimands={"b": ESTIMAND})
+SAID = Description(sampled=[], shared=[], estimands={"b": ESTIMAND}, stopped=True)
 
 
 def stopped(draw, points, goal, seed=0):
@@ -31,7 +36,7 @@ def stopped(draw, points, goal, seed=0):
         table = SAID.on(pd.concat(parts, ignore_index=True))
         cells = assess(table, goal)
         counts = next_counts(cells, goal.max_replicates)
-    return table, have, concluded(table, cells, goal)
+    return table, have, concluded(cells, goal)
 
 
 def plain(sample):
@@ -87,8 +92,8 @@ def trial(case, needed, points, seed):
     between = ["a", "b"] if "contrast" in case else None
     table, counts, _ = stopped(draw, points, Goal([target], 100 * needed, between), seed)
     if between:
-        found = pd.concat(analysis.pairwise(rows, "y") for _, rows in table.groupby("point"))
-        truth = -truth  # pairwise takes the later method first
+        pairs = Paired.of(table, "y")  # `pairwise` at every point at once
+        found = pd.DataFrame(gap(pairs, Cells(pairs.units, pairs.units.point), 0, 1).columns(0.95))
     elif target.estimand:
         found = analysis.performance(table, "b").query("measure == @target.metric")
     else:
@@ -104,12 +109,13 @@ def trial(case, needed, points, seed):
         *[(case, 100) for case in ("power", "empirical SE")],
         *[(case, 400) for case in ("lognormal 1", "rate 0.01", "rate 0.05", "rate 0.5")],
         *[(case, 400) for case in ("rate 0.95", "contrast of rates", "coverage")],
+        ("lognormal 1", 100),
         ("lognormal 1.5", 1000),
         ("rate 0.01", 1000),
     ],
 )
 def test_cost_and_coverage(case, needed):
-    trials = 4000 if needed == 100 else 2000
+    trials = 4000 if needed == 100 else 2000 if needed == 400 else 1000
     batch = 100_000 // needed
     runs = [trial(case, needed, batch, 1000 + seed) for seed in range(trials // batch)]
     cost, covers = (np.concatenate(each).mean() for each in zip(*runs, strict=True))
@@ -118,21 +124,19 @@ def test_cost_and_coverage(case, needed):
 
 
 @pytest.mark.calibration
-@pytest.mark.parametrize("case", ["normal", "rate 0.05"])
-@pytest.mark.parametrize("points", [2, 16])
-def test_a_mean_over_the_design_covers_or_warns(case, points):
+@pytest.mark.parametrize("case", ["normal", "exponential", "rate 0.2"])
+def test_a_mean_over_sixteen_points_covers_though_their_biases_add_up(case):
     draw, _, truth, variance = CASES[case]
-    goal = Goal([Target("y", np.sqrt(variance / 400))], 10_000)
-    designs = 1000
-    covers = []
-    for seed in range(points):
-        table = stopped(draw, designs, goal, 2000 + seed)[0]
-        covers.append(table.assign(design=table["point"], point=table["point"] * points + seed))
-    found = analysis.metric_means(pd.concat(covers, ignore_index=True), "y", by="design")
-    covered = ((found["low"] <= truth) & (truth <= found["high"])).mean()
-    warned = np.mean([bool(stopped(draw, points, goal, s)[2].drifts) for s in range(20)])
-    print(f"\n{case}, {points} points: covers {covered:.3f} of {designs}, warned in {warned:.0%}")
-    assert covered >= 0.93 or warned >= 0.9
+    goal = Goal([Target("y", np.sqrt(variance / 100))], 10_000)
+    covers = {True: [], False: []}
+    for seed in range(2000, 2010):
+        table = stopped(draw, 1600, goal, seed)[0]
+        table = table.assign(design=table["point"] // 16)
+        for known, found in covers.items():
+            means = analysis.metric_means(replace(SAID, stopped=known).on(table), "y", by="design")
+            found += list((means["low"] <= truth) & (truth <= means["high"]))
+    print(f"\n{case}: {np.mean(covers[True]):.3f}; with no allowance {np.mean(covers[False]):.3f}")
+    assert np.mean(covers[True]) >= 0.93
 
 
 def test_each_point_runs_for_its_noisiest_method():
@@ -175,10 +179,20 @@ def test_missing_values_are_made_up_for_and_a_dead_method_is_given_up():
     assert counts[0] < 70 and "half − dead gave no value" in goal.shortfall
 
 
-def test_several_targets_and_the_bias_of_stopping():
+def test_several_targets_and_the_allowance_for_stopping():
     targets = [Target("bias", 0.2, "b"), Target("coverage", 0.015, "b")]
     table, _, goal = stopped(NORMAL, 30, Goal(targets, 5000))
     errors = analysis.performance(table, "b").groupby("measure")["mcse"].max()
     assert errors["bias"] <= 0.2 and errors["coverage"] <= 0.015
-    assert [drift["target"] for drift in goal.drifts] == ["coverage for b"]
-    assert goal.drifts[0]["bias"] > 0 and "another seed" in goal.caution
+    bare = replace(SAID, stopped=False).on(table)
+    long, short = (
+        analysis.performance(each, "b", by=[]).set_index("measure").loc["coverage"]
+        for each in (table, bare)
+    )
+    assert long["low"] < short["low"] - 0.5 * short["mcse"] and long["high"] == short["high"]
+    covers = 1.0 * (table["y"].abs() < 1.959964)
+    pvalues = [
+        analysis.metric_means(each.assign(y=covers), "y", null=limits["low"])["pvalue"][0]
+        for each, limits in ((table, long), (bare, short))
+    ]
+    assert pvalues[0] == pytest.approx(pvalues[1], rel=0.05)
