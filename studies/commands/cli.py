@@ -1,8 +1,8 @@
 """Plan, run and report on simulation studies.
 
 TARGET is a Python file that defines a Study (FILE.py, or FILE.py:NAME to pick one of several),
-or a run's folder. A file's results go to --out, or to the folder that it gives to run(), or else to
-runs/FILE beside it.
+or a run's folder. A file's results go to --out, or to the folder that it gives to run() or solve(),
+or else to runs/FILE beside it.
 """
 
 import argparse
@@ -10,7 +10,7 @@ import importlib
 from collections.abc import Callable
 from pathlib import Path
 
-from . import report
+from . import report, solve
 from .entry import add_jobs, study_main
 
 _EXIT_CODES = """exit codes:
@@ -59,12 +59,15 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     run = command("run", "compute what is missing, saving as it goes", study_file)
-    add_jobs(run)
-    _add_accept_changes(run)
-    run.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    _add_running(run)
     run.add_argument("--shard", type=_shard, metavar="I/N", help="only part I of N, from 1/N")
-    run.add_argument("--retry-failed", action="store_true", help="compute failed rows again")
-    run.add_argument("--memory", type=float, metavar="GB", help="what all workers may use together")
+    run.set_defaults(execute=solve.run_or_solve)
+
+    purpose = "find the value of a factor at which a metric reaches a target"
+    solving = command("solve", purpose, study_file)
+    _add_running(solving)
+    solve.add_arguments(solving)
+    solving.set_defaults(execute=solve.execute)
 
     command("status", "show progress, failures and warnings", either)
 
@@ -83,6 +86,15 @@ def build_parser() -> argparse.ArgumentParser:
     replay.add_argument("replicate", type=int)
     replay.add_argument("method")
     return parser
+
+
+def _add_running(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add_jobs(parser)
+    _add_accept_changes(parser)
+    add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    add("--retry-failed", action="store_true", help="compute failed rows again")
+    add("--memory", type=float, metavar="GB", help="what all workers may use together")
 
 
 def _add_accept_changes(parser: argparse.ArgumentParser) -> None:

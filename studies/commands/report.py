@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ..results import Results
+    from .targets import Reading
 
 _FILE_OPTIONS = ("method", "replicate", "wide", "text", "decimal", "sheet", "encoding", "sampled")
 _PERFORMANCE_OPTIONS = ("estimate", "truth", "se", "interval", "pvalue", "df", "null", "level")
@@ -60,7 +61,7 @@ def execute(options: argparse.Namespace) -> int:
     from ..declarations import Metric
     from ..reporting.automatic import build_report
     from ..reporting.page import page_path
-    from .targets import is_study_file, results_of
+    from .targets import is_study_file, read, results_of, stored_results
 
     metrics: Any
     target, out = Path(options.target), options.out
@@ -70,7 +71,14 @@ def execute(options: argparse.Namespace) -> int:
     if is_study_file(target) or target.is_dir():
         if misplaced := list(_given(options, _FILE_OPTIONS)):
             raise ValueError(f"--{misplaced[0]} is for a file of results, and {target} is a run.")
-        results = results_of(options.target, None if names_page else out)
+        if is_study_file(target):
+            reading = read(options.target, None if names_page else out)
+            if reading.question:
+                page = out if names_page else reading.folder / "report.html"
+                return _report_search(reading, page, options)
+            results = stored_results(reading.study, reading.folder)
+        else:
+            results = results_of(target)
         default = Path(results.folder or ".", "report.html")
         factors, metrics = _listed(options.factors), _listed(options.metric)
     else:
@@ -96,6 +104,23 @@ def execute(options: argparse.Namespace) -> int:
     )
     report.write(page)
     print(*(f"- {finding}" for finding in report.findings), f"Report: {page}", sep="\n")
+    return 0
+
+
+def _report_search(reading: Reading, page: Path, options: argparse.Namespace) -> int:
+    from .targets import stored_search
+
+    choices = ("factors", "metric", "lower_is_better", "higher_is_better", "best_at", "at")
+    if misplaced := list(_given(options, (*choices, *_PERFORMANCE_OPTIONS))):
+        raise ValueError(
+            f"--{misplaced[0].replace('_', '-')} is not for a file that calls solve. For a report "
+            f"on the search's first round, give its folder, {reading.folder}."
+        )
+    _, note, solution = stored_search(reading)
+    if solution is None:
+        raise ValueError(f"The search is at {note}. Finish it with simdoe solve {options.target}.")
+    page = solution.write_report(page, options.title)
+    print(*(f"- {finding}" for finding in solution.findings), f"Report: {page}", sep="\n")
     return 0
 
 

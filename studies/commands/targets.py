@@ -5,13 +5,15 @@ import importlib.util
 import re
 import sys
 import traceback
+import warnings
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cloudpickle
 
 from .._siblings import check_siblings
 from ..adaptive.precision import ASKED
+from ..adaptive.solving.interception import INSTEAD_OF_SOLVE
 from ..results import Results
 from ..running.resuming import refuse_edits
 from ..running.rounds import INSTEAD_OF_RUN, Folder
@@ -20,10 +22,33 @@ from ..store.folder import Store
 from ..store.selection import Stored
 from ..study import Study
 
+if TYPE_CHECKING:
+    from ..adaptive.solving.question import Question
+    from ..adaptive.solving.solution import Solution
+
 
 class StudyFile(NamedTuple):
     study: Study
     folder: Path
+
+
+class Reading(NamedTuple):
+    """`question` is what the file asks of `solve`, if it does."""
+
+    study: Study
+    folder: Path
+    question: "Question | None"
+
+
+class CallsSolve(Exception):
+    """The file's study is not to be run as it stands, but searched."""
+
+    def __init__(self, reading: Reading) -> None:
+        self.reading = reading
+
+
+class _Unfinished(Exception):
+    """A round of a search is not stored in full."""
 
 
 class _Reached(BaseException):
@@ -35,6 +60,39 @@ def is_study_file(target: str | Path) -> bool:
 
 
 def study_of(target: str | Path, out: Path | None = None, *, may_run: bool = False) -> StudyFile:
+    """As `read`. If the file calls `solve`, the study is that of the search's latest round."""
+    reading = read(target, out, may_run=may_run)
+    if reading.question is None:
+        return StudyFile(reading.study, reading.folder)
+    if may_run:
+        raise CallsSolve(reading)
+    study, note, solution = stored_search(reading)
+    if solution is None:
+        warnings.warn(f"The search is at {note}, and later rounds are not counted.", stacklevel=1)
+    return StudyFile(study, reading.folder)
+
+
+def stored_search(reading: Reading) -> "tuple[Study, str, Solution | None]":
+    """Replay a search from its folder: its latest round, and its answer if it has finished."""
+    from ..adaptive.solving.procedure import in_rounds
+
+    rounds = []
+
+    def compute(study: Study, note: str) -> Results:
+        rounds.append((study, note))
+        results = _assembled(study, reading.folder)
+        if results.missing or results.unmeasured:
+            raise _Unfinished
+        return results
+
+    assert reading.question is not None
+    solution = None
+    with contextlib.suppress(_Unfinished):
+        solution = in_rounds(reading.study, reading.question, compute)
+    return *rounds[-1], solution
+
+
+def read(target: str | Path, out: Path | None = None, *, may_run: bool = False) -> Reading:
     """The Study that FILE.py defines, and its folder; FILE.py:NAME picks one of several.
 
     The file stops where it would run that study. It may run others on the way, such as a pilot,
@@ -53,13 +111,24 @@ def study_of(target: str | Path, out: Path | None = None, *, may_run: bool = Fal
     several = len(re.findall(r"\bStudy\(", source)) > 1
     is_named = bool(name or re.search(r"^\s*study\s*[:=]", source, re.MULTILINE))
     folders: dict[Study, Folder] = {}
+    questions: dict[Study, Question] = {}
+
+    def is_another(study: Study) -> bool:
+        return (is_named or several) and vars(sys.modules["__study__"]).get(wanted) is not study
+
+    def instead_of_solve(study: Study, folder: Folder, question: "Question") -> None:
+        if not is_another(study):
+            question.check(study)
+            folders[study] = folder
+            questions[study] = question
+            raise _Reached
 
     def instead_of_run(study: Study, folder: Folder) -> Results | None:
         folders[study] = folder
-        if (is_named or several) and vars(sys.modules["__study__"]).get(wanted) is not study:
+        if is_another(study):
             if may_run:
                 return None
-            if not (results := _stored(study, folder)).missing:
+            if not (results := stored_results(study, folder)).missing:
                 return results
             if wanted not in vars(sys.modules["__study__"]):
                 raise ValueError(
@@ -68,31 +137,39 @@ def study_of(target: str | Path, out: Path | None = None, *, may_run: bool = Fal
                 )
         raise _Reached
 
-    found = {k: v for k, v in _execute(path, instead_of_run).items() if isinstance(v, Study)}
+    defined = _execute(path, instead_of_run, instead_of_solve)
+    found = {k: v for k, v in defined.items() if isinstance(v, Study)}
     if not (found := found or dict(zip(["study"], reversed(folders), strict=False))):
         raise ValueError(f"{path} defines no Study. Add `study = Study(...)` at its top level.")
     chosen = name or (next(iter(found)) if len(found) == 1 else "study")
     if chosen not in found:
         raise ValueError(f"{path} defines the studies {list(found)}. Choose one as {path}:NAME.")
     usual = path.parent / "runs" / "-".join(filter(None, [path.stem, name]))
-    return StudyFile(found[chosen], Path(out or folders.get(found[chosen]) or usual))
+    study = found[chosen]
+    return Reading(study, Path(out or folders.get(study) or usual), questions.get(study))
 
 
 def results_of(target: str | Path, out: Path | None = None) -> Results:
     """What is stored so far, in a folder or for a study file."""
-    return _stored(*study_of(target, out)) if is_study_file(target) else assembly.load(target)
+    return (
+        stored_results(*study_of(target, out)) if is_study_file(target) else assembly.load(target)
+    )
 
 
-def _stored(study: Study, folder: Folder) -> Results:
+def stored_results(study: Study, folder: Folder) -> Results:
+    results = _assembled(study, folder)
+    assembly.warn_of_hidden(results)
+    return results
+
+
+def _assembled(study: Study, folder: Folder) -> Results:
     store = Store(folder)
     has_goal = study in ASKED
     study, plan = assembly.as_stored(study, stored := Stored.of(store))
     refuse_edits(plan, stored, store.folder)
     if has_goal and stored.rows:  # only the folder knows how far each point has come
         return assembly.load(folder)
-    results = assembly.results_of(plan, study.stored_points, stored, store.folder)
-    assembly.warn_of_hidden(results)
-    return results
+    return assembly.results_of(plan, study.stored_points, stored, store.folder)
 
 
 def _split(target: str | Path) -> tuple[Path, str]:
@@ -100,7 +177,7 @@ def _split(target: str | Path) -> tuple[Path, str]:
     return (Path(f"{stem}.py"), name) if marker else (Path(target), "")
 
 
-def _execute(path: Path, instead_of_run: Any) -> dict[str, object]:
+def _execute(path: Path, instead_of_run: Any, instead_of_solve: Any) -> dict[str, object]:
     location = str(path.resolve())
     sys.path.insert(0, str(Path(location).parent))  # as under `python FILE.py`
     sys.argv = [str(path)]
@@ -108,6 +185,7 @@ def _execute(path: Path, instead_of_run: Any) -> dict[str, object]:
     module = sys.modules["__study__"] = importlib.util.module_from_spec(spec)  # type: ignore[arg-type]
     cloudpickle.register_pickle_by_value(module)  # no worker can import it
     token = INSTEAD_OF_RUN.set(instead_of_run)
+    solve_token = INSTEAD_OF_SOLVE.set(instead_of_solve)
     try:
         check_siblings()
         with contextlib.suppress(_Reached):
@@ -121,4 +199,5 @@ def _execute(path: Path, instead_of_run: Any) -> dict[str, object]:
         raise ValueError(f"{where}: {type(error).__name__}: {error}") from None
     finally:
         INSTEAD_OF_RUN.reset(token)
+        INSTEAD_OF_SOLVE.reset(solve_token)
     return vars(module)

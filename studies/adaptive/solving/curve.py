@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -13,6 +13,7 @@ from .shape import Crossing
 
 _MISFIT = 0.02  # the p-value below which the window narrows
 _ROUGH = 0.01  # and that below which the narrowest one counts as rough
+_TRUSTED = 3.0  # so many radii of the narrowest window away, a cell has half its weight
 _FEWEST = 4
 _NARROWING = 0.7
 
@@ -87,32 +88,34 @@ def local_curve(cells: Cells, scale: Scale, crossing: Crossing, fewest: float) -
     enough = max(_FEWEST, int(np.searchsorted(cells.count[order].cumsum(), fewest)) + 1)
     narrowest = distance[order[min(enough, len(order)) - 1]]
 
-    def within(radius: float) -> Curve:
+    def within(radius: float, trust: Floats) -> Curve:
         inside = np.flatnonzero(distance <= radius)
-        return _fit(cells, scale, slice(inside[0], inside[-1] + 1), crossing.guess)
+        return _fit(cells, scale, slice(inside[0], inside[-1] + 1), crossing.guess, trust)
 
-    curve = core = within(narrowest)
+    alike = np.ones(len(distance))
+    curve = core = within(narrowest, alike)
     dispersion = core.misfit / core.df if special.chdtrc(core.df, core.misfit) < _ROUGH else 1.0
     radius = distance.max()
     while radius > narrowest:
-        wider = within(radius)
+        wider = within(radius, alike)
         added = max(wider.misfit - core.misfit, 0) / dispersion
         if special.chdtrc(max(wider.df - core.df, 1), added) >= _MISFIT:
-            curve = wider
+            # A misfit that the test misses must not pull the root: far cells count for less.
+            curve = within(radius, 1 / (1 + (distance / (_TRUSTED * narrowest)) ** 2))
             break
         radius = distance[distance <= _NARROWING * radius].max()
     return replace(curve, covariance=curve.covariance * dispersion)
 
 
-def _fit(cells: Cells, scale: Scale, kept: slice, centre: float) -> Curve:
+def _fit(cells: Cells, scale: Scale, kept: slice, centre: float, trust: Floats) -> Curve:
     """By Fisher's scoring. The power is no linear term, so this is no GLM."""
-    t, n, seen = cells.unit[kept] - centre, cells.count[kept], cells.mean[kept]
+    t, n, seen = cells.unit[kept] - centre, cells.count[kept] * trust[kept], cells.mean[kept]
     # A wide normal prior keeps the bend finite where the cells say nothing about it.
     bend_sd = max(3 / np.ptp(t), 1.5 * scale.span * scale.is_log)
     prior = np.diag([0, 0, bend_sd**-2])
     if cells.is_rate:
         size, origin = 1.0, special.ndtri(cells.goal)
-        shrunk = (n * seen + 0.5) / (n + 1)
+        shrunk = (cells.count[kept] * seen + 0.5) / (cells.count[kept] + 1)
         heights = special.ndtri(shrunk) - origin
         weights = n * _density(heights + origin) ** 2 / (shrunk * (1 - shrunk))
     else:
@@ -129,7 +132,7 @@ def _fit(cells: Cells, scale: Scale, kept: slice, centre: float) -> Curve:
         probit = np.clip(origin + fitted, -7, 7)
         rate, density = special.ndtr(probit), _density(probit)
         information = n * density**2 / (rate * (1 - rate)) * (np.abs(probit) < 7)
-        deviance = cells.deviances(rate, kept).sum()
+        deviance = cells.deviances(rate, kept) @ trust[kept]
         return deviance + penalty, (seen - rate) / density, information, gradients
 
     line = np.column_stack([np.ones(len(t)), t])
@@ -149,14 +152,16 @@ def _fit(cells: Cells, scale: Scale, kept: slice, centre: float) -> Curve:
         loss, residuals, working, gradients = tried
         if gain < 1e-3:
             break
-    covariance = _inverse(gradients.T * working @ gradients + prior)
+    own = working * trust[kept]
     if cells.is_rate:
         cells_that_tell = int((working > 0.5).sum())
-    else:  # the sandwich, as the weights are only near the cells' own variances
-        own = working * cells.variance[kept] / cells.pooled[kept]
-        covariance = covariance @ (gradients.T * own @ gradients + prior) @ covariance
+    else:
+        own = own * cells.variance[kept] / cells.pooled[kept]
         loss = (working * cells.pooled[kept] / cells.cautious[kept]) @ residuals**2
         cells_that_tell = len(t)
+    # The sandwich, as the weights are not the inverses of the cells' own variances.
+    bread = _inverse(gradients.T * working @ gradients + prior)
+    covariance = bread @ (gradients.T * own @ gradients + prior) @ bread
     df = max(cells_that_tell - 3, 1)
     return Curve(cells, kept, centre, size, parameters, covariance, float(loss), df)
 
@@ -185,5 +190,5 @@ def _inverse(information: Floats) -> Floats:
     return np.linalg.inv(information / sizes + 1e-12 * np.eye(len(size))) / sizes
 
 
-def _density(z: Floats) -> Floats:
+def _density(z: Any) -> Any:
     return np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)

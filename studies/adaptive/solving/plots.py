@@ -65,7 +65,8 @@ def _draw_search(ax: Axes, search: Search, index: int, label: str) -> None:
     ax.plot([], [], color=color(index), marker=marker(index), label=literal(f" {label}"))
     # For a quantile, the curve is of the share above the target, which this axis doesn't show.
     if (curve := search.answer.curve) and cells.quantile is None:
-        unit = np.linspace(*cells.unit[curve.kept][[0, -1]], 200)
+        window = cells.unit[curve.kept]
+        unit = np.linspace(window[0], window[-1], 200)
         ax.plot(search.scale.value(unit), curve.predict(unit), color=color(index), linewidth=1.2)
 
 

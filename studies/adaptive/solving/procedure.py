@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -14,16 +13,12 @@ from doe import Integer, Real
 from ...results import Results
 from ...running.rounds import Folder, Rounds
 from ...study import Study
+from .interception import INSTEAD_OF_SOLVE
 from .question import Question
 from .scale import Scale
 from .search import ROUNDS, Search, Wishes
 from .settings import Settings
 from .solution import Solution, solution_of
-
-# Set by a command while it reads a study's file, to answer that file's own calls of `solve`.
-INSTEAD_OF_SOLVE: ContextVar[Callable[[Study, Folder, Question], Solution | None] | None] = (
-    ContextVar("instead_of_solve", default=None)
-)
 
 
 def solve(
@@ -121,8 +116,8 @@ def solve(
         derived=derived,
         level=level,
     )
-    if (instead := INSTEAD_OF_SOLVE.get()) and (answer := instead(study, folder, question)):
-        return answer
+    if instead := INSTEAD_OF_SOLVE.get():
+        instead(study, folder, question)
     with Rounds(
         folder,
         n_jobs=n_jobs,

@@ -20,8 +20,10 @@ from .scale import Floats
 from .search import SMALLEST_BUDGET
 
 # The rates of an estimand, as the columns of `analysis.outcomes`.
-_RATES = {"power": "rejects", "size": "rejects", "rejects": "rejects", "coverage": "covers"}
-_RATES["covers"] = "covers"
+_RATES = {
+    **dict.fromkeys(["power", "size", "rejects"], "rejects"),
+    **dict.fromkeys(["coverage", "covers"], "covers"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -141,7 +143,7 @@ class Question:
         is_own = self.estimand is None and self.metric in (*study.metrics, *study.declared)
         return bool(study.estimands) and self.metric in _RATES and not is_own
 
-    def values(self, study: Study, table: pd.DataFrame) -> tuple[Floats, Floats]:
+    def values(self, study: Study, table: pd.DataFrame) -> tuple[Floats, np.ndarray]:
         """The metric, and whether it was missing, by data set and subject."""
         methods = list(study.methods)
         values = self._column(study, table).reshape(-1, len(methods))

@@ -99,7 +99,8 @@ def solution_of(
     results: Results,
 ) -> Solution:
     flat = [search for own in searches for search in own]
-    borrowed, curves = {}, []
+    borrowed: dict[int, Answer] = {}
+    curves = []
     for line in settings.lines(settings.along) if settings.along else ():
         along = settings.table[settings.along].to_numpy(dtype=float)[line]
         others = settings.table[settings.factors].drop(columns=settings.along)
