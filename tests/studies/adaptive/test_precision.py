@@ -30,7 +30,8 @@ def simulate(rng, sd):
     time.sleep(float(open("pause").read()))
     return rng.normal(0, sd)
 
-study = Study(pd.DataFrame({"sd": [1.0, 2.0, 9.0]}), simulate, {"a": lambda x: {"y": x}}, sampled=[])
+design = pd.DataFrame({"sd": [1.0, 2.0, 9.0]})
+study = Study(design, simulate, {"a": lambda x: {"y": x}}, sampled=[])
 run_until(study, "out", metric="y", mcse=0.1, max_replicates=600)
 """
 

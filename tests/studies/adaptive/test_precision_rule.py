@@ -181,7 +181,7 @@ def test_missing_values_are_made_up_for_and_a_dead_method_is_given_up():
 
 def test_several_targets_and_the_allowance_for_stopping():
     targets = [Target("bias", 0.2, "b"), Target("coverage", 0.015, "b")]
-    table, _, goal = stopped(NORMAL, 30, Goal(targets, 5000))
+    table = stopped(NORMAL, 30, Goal(targets, 5000))[0]
     errors = analysis.performance(table, "b").groupby("measure")["mcse"].max()
     assert errors["bias"] <= 0.2 and errors["coverage"] <= 0.015
     bare = replace(SAID, stopped=False).on(table)
