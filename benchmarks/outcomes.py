@@ -215,7 +215,12 @@ def run(rng: np.random.Generator, quick: bool) -> Iterator[Measurement]:
     yield from _rivals(rng, 300, 600)
     for n, p in ((300, 20), (200, 1_000)):
         yield Race.drawn(rng, "binomial", n, p).against_glmnet("Logistic ridge", [0.0])
-    for net, ratio in (("LogisticNetCV", 1), ("LogisticNetCV", 0.01), ("CoxNetCV", 0)):
+    for net, ratio in (
+        ("PoissonNetCV", 1),
+        ("LogisticNetCV", 0),
+        ("CoxNetCV", 0.5),
+        ("ElasticNetCV", 0.01),
+    ):
         _, peak, printed = timed_process([sys.executable, "-c", _FRESH_FIT, net, str(ratio)])
         limit, case = 3 * 160 + 300, f"1,000 × 20,000, weighted, l1_ratio {ratio}"
         memory = (f"peak memory {peak:.0f} MB", f"under {limit} MB", peak < limit)

@@ -154,8 +154,9 @@ class Penalized(Linear):
         return solve_path(data, weights, alphas, self.tol, self.max_iter)
 
     def _finish(self, data: Data, penalty: Penalty, alpha: float) -> None:
-        """Fit all the data."""
+        """Fit all the data, which uses them up."""
         self._fitted_penalty = penalty
+        data.absorb_weights()
         fit = next(self._path(data, np.array([alpha])))
         self._keep(data, fit)
         self.optimality_ = float(fit.violation)

@@ -65,25 +65,36 @@ class Data:
 
     @classmethod
     def of(cls, sample: Sample) -> "Data":
-        X, family = sample.X, sample.family
-        order = family.order(sample.y) if family else None
-        rows = np.arange(len(X)) if order is None else order
+        order = sample.family.order(sample.y) if sample.family else None
+        rows = np.arange(len(sample.X)) if order is None else order
         rows = rows[sample.weights[rows] > 0]
-        as_given = order is None and len(rows) == len(X)
-        columns = np.empty((X.shape[1] + 1, len(rows)))
+        weights = sample.weights[rows] / sample.weights[rows].mean()
+        offset = None if sample.offset is None else sample.offset[rows]
+        loss = sample.family(sample.y[rows], offset) if sample.family else None
+        width = sample.X.shape[1] + 1
+        columns = np.empty((width, len(rows)))
+        data = cls(columns, np.zeros(width), np.ones(width), weights, loss, sample, rows)
+        data.fill()
+        return data
+
+    def fill(self) -> None:
+        """Read `columns` from the sample. Doing so again lets a solver work on them in place."""
+        X, y, offset, rows = self.sample.X, self.sample.y, self.sample.offset, self.rows
+        as_given = np.array_equal(rows, np.arange(len(X)))
         # A transpose in strips stays in cache.
         strip = len(X) if as_given and X.flags.f_contiguous else 128
         for start in range(0, len(rows), strip):
             part = slice(start, start + strip)
-            columns[:-1, part] = X[part if as_given else rows[part]].T
-        y = sample.y[rows]
-        offset = None if sample.offset is None else sample.offset[rows]
-        columns[-1] = 0 if family else y if offset is None else y - offset
-        weights = sample.weights[rows] / sample.weights[rows].mean()
-        centre, scale = np.zeros(len(columns)), np.ones(len(columns))
-        _rescale(columns, weights, sample.fit_intercept, centre, scale)
-        loss = family(y, offset) if family else None
-        return cls(columns, centre, scale, weights, loss, sample, rows)
+            self.columns[:-1, part] = X[part if as_given else rows[part]].T
+        self.columns[-1] = 0 if self.loss else (y if offset is None else y - offset)[rows]
+        _rescale(self.columns, self.weights, self.fit_intercept, self.centre, self.scale)
+
+    def absorb_weights(self) -> None:
+        """Make least squares unweighted without a copy. After this, only `whole` has moments."""
+        if self.loss is None and np.any(self.weights != 1):
+            _ = self.whole
+            np.multiply(self.columns, np.sqrt(self.weights), out=self.columns)
+            self.weights[:] = 1
 
     @property
     def fit_intercept(self) -> bool:

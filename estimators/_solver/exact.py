@@ -34,6 +34,9 @@ class NullModel(NamedTuple):
 
 
 def null_model(data: Data, weights: Weights) -> NullModel:
+    if data.loss is None and np.all(weights.upper + weights.ridge > 0):  # spares a weighted copy
+        gradient = data.features @ (data.weights * data.response) / len(data.response)
+        return NullModel(gradient, 1.0, False)
     return _fit_free_features(problem_of(data), weights)
 
 
@@ -74,7 +77,8 @@ def solve_path(
             else:  # any fit that interpolates passes below this, so find the right one here
                 problem.solve(weights.times(level), _RESOLUTION, max_sweeps)
         # A tolerance above the penalty itself would accept any fit that interpolates.
-        needed = min(tol, 1e-4 * alpha * typical) if alpha else 0.0
+        size = alpha * typical if alpha else 0.0
+        needed = min(tol, size * min(1e-4, size))
         yield problem.solve(weights.times(alpha), max(needed, _RESOLUTION), max_sweeps)
         level = min(level, alpha)
 

@@ -117,11 +117,11 @@ def _newton(
 ) -> None:
     """Move to the best fit with the present signs, dropping coefficients that reach zero."""
     upper, lower, ridge = (each[support] for each in weights)
-    columns = features if len(support) == len(coef) else features[support]
     now = coef[support]
+    columns = _Columns(features, support)
     solve = _factorize(columns, ridge)
     slope = np.where(now < 0, -lower, upper) + ridge * now
-    direction = solve(columns @ residual / len(residual) - slope)
+    direction = solve(columns.times(residual) / len(residual) - slope)
     kinked = upper + lower > 0
     dropped = np.empty((0, len(support)))
     while len(dropped) < 50:
@@ -143,23 +143,47 @@ def _newton(
     coef[support] = now
 
 
-def _factorize(columns: Array, ridge: Array) -> Callable[[Array], Array]:
-    """A solver for (ZᵀZ/n + diag(ridge)) x = b, through the smaller of its two Gram matrices.
+class _Columns:
+    """Some features as the rows of Z. Where they are most of them, they are not copied."""
+
+    def __init__(self, features: Array, support: Array) -> None:
+        few = 3 * len(support) < len(features)
+        self._held = features[support] if few else features
+        self._at = np.arange(len(support)) if few else support
+        self.shape = len(support), features.shape[1]
+
+    def part(self, which: slice) -> Array:
+        return self._held[which if len(self._at) == len(self._held) else self._at[which]]
+
+    def times(self, values: Array) -> Array:
+        return (self._held @ values)[self._at]
+
+    def combined(self, coef: Array) -> Array:
+        return np.bincount(self._at, coef, len(self._held)) @ self._held
+
+
+def _factorize(columns: _Columns, ridge: Array) -> Callable[[Array], Array]:
+    """A solver for (ZZᵀ/n + diag(ridge)) x = b, through the smaller of its two Gram matrices.
 
     The floor on the ridge only damps a step along dependent columns; it moves no solution.
     """
     size, n = columns.shape
     if size <= 1.2 * n:
-        hessian = columns @ columns.T / n
+        whole = columns.part(slice(None))
+        hessian = whole @ whole.T / n
         hessian.flat[:: size + 1] += np.maximum(ridge, 1e-14 * (size + 100))
         factor = dpotrf(hessian.T, lower=True, overwrite_a=True, clean=False)[0]
         return lambda b: dpotrs(factor, b, lower=True)[0]
     inverse = 1 / np.maximum(ridge, 1e-9)
     outer = n * np.eye(n)
     for start in range(0, size, 2048):
-        part = columns[start : start + 2048] * np.sqrt(inverse[start : start + 2048, None])
+        which = slice(start, start + 2048)
+        part = columns.part(which) * np.sqrt(inverse[which, None])
         outer += part.T @ part
     factor = dpotrf(outer.T, lower=True, overwrite_a=True, clean=False)[0]
-    return lambda b: (
-        inverse * (b - columns @ dpotrs(factor, (inverse * b) @ columns, lower=True)[0])
-    )
+
+    def solve(b: Array) -> Array:
+        dual = dpotrs(factor, columns.combined(inverse * b), lower=True)[0]
+        return inverse * (b - columns.times(dual))
+
+    return solve

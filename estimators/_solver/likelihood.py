@@ -13,6 +13,7 @@ _SETTLED = 1e-3  # a step in the linear predictor that leaves about its square t
 # Near a maximum, Newton's steps shrink with the gradient. Where there is none, they stay long,
 # and some rows lose all their curvature.
 _FLAT, _LONG, _SATURATED = 1e-9, 0.1, 1e-7
+_LARGE = 5_000_000  # values in X, from which reading it again is better than a copy
 _CONDITION = 1e-8  # of a Hessian whose steps can be trusted
 
 
@@ -98,13 +99,17 @@ class Likelihood:
 
         Gives the largest change in the linear predictor, and the number of sweeps.
         """
-        columns, total = self.features[working], self._curvatures.sum()
+        in_place = self.features.size > _LARGE and 2 * len(working) > len(self.coef)
+        if in_place:
+            working = np.arange(len(self.coef))
+        gradient, total = self.gradient(), self._curvatures.sum()
+        columns = self.features if in_place else self.features[working]
         centres = self._loss.root_of_hessian(
             columns, self._shares, self._eta, self._curvatures, self._moves
         )
         size = np.sqrt(np.einsum("ij,ij->i", columns, columns))
-        if not (felt := size > 1e-12 * np.sqrt(total)).all():
-            working, columns, centres, size = (a[felt] for a in (working, columns, centres, size))
+        unfelt = size <= 1e-12 * np.sqrt(total)
+        size[unfelt] = 1.0
         pull = self._slopes.sum() * self._moves
         upper, lower, ridge = own = Weights(*(each[working] for each in weights))
         now, step, sweeps = self.coef[working], np.zeros(len(self.coef)), 0
@@ -112,12 +117,16 @@ class Likelihood:
             columns *= (np.sqrt(columns.shape[1]) / size)[:, None]
             start = now * size
             # The model is centred on the present fit, so its gradient shifts the L1 weights.
-            slope = self.gradient()[working] - centres * pull
+            slope = np.where(unfelt, 0.0, gradient[working] - centres * pull)
             shifted = Weights((upper - slope) / size, (lower + slope) / size, ridge / size**2)
+            for side in shifted[:2]:
+                side[unfelt & (now == 0)] = np.inf
             model = LeastSquares(columns, start @ columns, start.copy())
             tol = max(forcing * float((off[working] / size).max()), 1e-16 * np.sqrt(total))
             sweeps = model.solve(shifted, tol, max_sweeps, rough).sweeps
             step[working] = model.coef / size - now
+        if in_place:
+            self._data.fill()
         rise = pull / total - centres @ step[working]
         change = combined(self.features, step) + rise
         share, longest = 1.0, float(np.abs(change).max())

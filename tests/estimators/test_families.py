@@ -194,3 +194,12 @@ def test_long_saturated_and_sparse_cox_paths_need_no_slower_solver(n, p, monkeyp
     data = survival_regression(1, n, p, s=5, signal=1, censored=0.3)
     est.CoxNetCV(random_state=0).fit(data.X > 2.3 if p > n else data.X, data.y)
     assert set(outcomes) == {(True, True)}
+
+
+@pytest.mark.parametrize("family", NAMES)
+def test_a_large_fit_that_works_in_place_is_the_same(family, monkeypatch):
+    X, y, weights, offset, _ = problem(family, "wide")
+    model = getattr(est, NAMES[family])(0.05, l1_ratio=0.05, tol=1e-11)
+    copied = model.fit(X, y, weights, offset).coef_
+    monkeypatch.setattr("estimators._solver.likelihood._LARGE", 0)
+    assert_allclose(model.fit(X, y, weights, offset).coef_, copied, atol=1e-9)
