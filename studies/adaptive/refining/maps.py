@@ -54,7 +54,7 @@ def draw_map(
     cells[~found._space.feasible(grid)] = np.nan
     ax = axes(ax, (6.2, 4.8))
     if len(shown) == 2:
-        keys = _regions(found, cells, ax) | _dots(found, shown, ax)
+        keys = _regions(found, cells, ax) | _dots(found, shown, held, ax)
     else:
         keys = _curve(found, cells, ax)
     for name, axis in zip(shown, (ax.xaxis, ax.yaxis), strict=False):
@@ -130,9 +130,12 @@ def _regions(found: Refinement, cells: pd.DataFrame, ax: Axes) -> dict[str, Any]
     return keys
 
 
-def _dots(found: Refinement, shown: list[str], ax: Axes) -> dict[str, Any]:
+def _dots(found: Refinement, shown: list[str], held: dict[str, Any], ax: Axes) -> dict[str, Any]:
     points = found.results.table.drop_duplicates("point")
     points = points[~np.isnan(found._space.coordinates(points)).any(axis=1)]
+    for name, value in held.items():
+        if isinstance(found._space.factors[name], Levels):
+            points = points[points[name] == value]
     rng = np.random.default_rng(0)
     points = points.iloc[rng.permutation(len(points))[:_MOST_DOTS]]
     places = []
@@ -164,7 +167,12 @@ def _ticks(factor: Factor) -> tuple[np.ndarray, list[str]]:
     if isinstance(factor, Levels):
         levels = factor.values[:: -(-len(factor.values) // 12)]
         return factor.to_unit(levels), [str(value) for value in levels]
-    if factor.log or factor.quantiles:
+    if factor.log and factor.high >= 8 * factor.low:
+        powers = np.arange(np.floor(np.log10(factor.low)), np.log10(factor.high) + 1)
+        values = np.outer(10**powers, [1, 2, 5] if len(powers) < 6 else [1]).ravel()
+        values = values[~np.isnan(factor.to_unit(values))]
+        values = values[:: -(-len(values) // 10)]
+    elif factor.quantiles:
         even = factor.from_unit(np.linspace(0, 1, 6))
         rough = np.array([float(f"{value:.2g}") for value in even])
         values = rough if len(set(rough)) == len(set(even)) else even.to_numpy()

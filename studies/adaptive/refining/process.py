@@ -20,6 +20,8 @@ _KERNEL = Matern(1.0, nu=2.5)
 _DERIVATIVE = Matern(np.sqrt(0.6), nu=1.5)
 _LEVEL = 1.0  # the variance of the constant term, relative to that of the rest
 _JITTER = 1e-8
+_LEAST_SIGNAL = 50
+_POWER_PRICE = 3.0  # in log evidence, so that chance alone leaves the power at 0
 _PANEL = 512  # rows at a time, which then stay in the cache
 _USUAL_LENGTH = 0.7  # with an SD of 1 on its logarithm, this steadies fits to few data
 
@@ -45,12 +47,6 @@ class Basis:
             near = _KERNEL(x[rows] / self.lengths, self.centres) + _LEVEL
             np.matmul(near, self.whitener.T, out=features[rows])
         return features
-
-    def gradient(self, x: Floats, weights: Floats) -> Floats:
-        """Of the weighted sum of the functions, with a row for each point."""
-        scaled = x / self.lengths
-        pull = _DERIVATIVE(scaled, self.centres) * (self.whitener.T @ weights)
-        return 5 / 3 * (pull @ self.centres - pull.sum(axis=1)[:, None] * scaled) / self.lengths
 
 
 def panels(size: int) -> list[slice]:
@@ -89,21 +85,27 @@ class Evidence:
     """How well a kernel explains the means `y`, whose precisions are known up to one multiple.
 
     `owners` numbers the factor of each column of `x`. `within` is the weighted sum of squares
-    about the means, and `rows` counts the values behind them.
+    about the means, and `rows` counts the values behind them. The process's SD is proportional to
+    a power of the noise's, whose logarithm is `loudness`.
     """
 
     x: Floats
     y: Floats
     precision: Floats
+    loudness: Floats
     within: float
     rows: float
     owners: Codes
     centres: Floats
 
     def best(self, start: Floats, steps: int) -> Floats:
-        """The logarithms of each factor's length and, last, of the process's variance."""
+        """The logarithm of each factor's length, that power, and the logarithm of the variance."""
         top = np.log(1e9 / self.precision.sum())  # beyond it, rounding errors would take over
-        bounds = np.array([*[(np.log(0.03), np.log(50))] * (len(start) - 1), (top - 30, top)])
+        # A variance of zero would claim a constant contrast, and no later fit could leave it.
+        bottom = np.log(_LEAST_SIGNAL / len(self.y)) - np.log(self.precision).mean()
+        bounds = np.array(
+            [*[np.log([0.03, 50])] * (len(start) - 2), (0, 1), (min(bottom, top), top)]
+        )
         start = np.clip(start, *bounds.T)
         options = {"maxfun": steps, "maxiter": steps, "gtol": 0.3}
         found = optimize.minimize(
@@ -114,35 +116,40 @@ class Evidence:
     def loss(self, logs: Floats) -> tuple[float, Floats]:
         """Minus the bound, with the multiple profiled out, and its gradient."""
         basis = Basis.at(self.centres, np.exp(logs[self.owners]))
-        precision = self.precision * np.exp(logs[-1])
+        scale = np.exp(logs[-2] * self.loudness)
+        y = self.y / scale
+        precision = self.precision * scale**2 * np.exp(logs[-1])
         features = basis(self.x)
         rooted = features * np.sqrt(precision)[:, None]
         identity = np.eye(len(self.centres))
         information = identity + rooted.T @ rooted
         root = inverse_root(information)
         covariance = root.T @ root
-        weights = covariance @ (features.T @ (precision * self.y))
-        residuals = self.y - features @ weights
+        weights = covariance @ (features.T @ (precision * y))
+        residuals = y - features @ weights
         penalty = weights @ weights / np.exp(logs[-1])
-        misfit = self.precision @ residuals**2 + penalty + self.within + 1e-12
-        missed = precision @ left_out(features)
-        offsets = logs[:-1] - np.log(_USUAL_LENGTH)
+        misfit = self.precision @ (scale * residuals) ** 2 + penalty + self.within + 1e-12
+        lacking = left_out(features)
+        missed = precision @ lacking
+        offsets = logs[:-2] - np.log(_USUAL_LENGTH)
         value = self.rows * np.log(misfit) - 2 * np.log(root.diagonal()).sum() + missed
 
         sharpness = self.rows / misfit / np.exp(logs[-1])
-        by_data = features @ ((covariance - identity) @ basis.whitener)
-        by_data -= np.outer(sharpness * residuals, weights @ basis.whitener)
-        by_data *= precision[:, None]
+        by_features = features @ covariance - np.outer(sharpness * residuals, weights)
+        by_scale = precision * (np.einsum("ij,ij->i", by_features, features) + lacking)
+        by_data = (by_features - features) @ basis.whitener * precision[:, None]
         inner = information + covariance - 2 * identity + sharpness * np.outer(weights, weights)
         by_centres = basis.whitener.T @ inner @ basis.whitener / 2
-        by_column = _by_length(by_data, self.x / basis.lengths, basis.centres)
-        by_column += _by_length(by_centres, basis.centres, basis.centres)
+        by_column = _carried(by_data, self.x / basis.lengths, basis.centres)
+        by_column += _carried(by_centres, basis.centres, basis.centres)
         by_variance = len(identity) - covariance.trace() + missed - self.rows * penalty / misfit
-        gradient = np.append(np.bincount(self.owners, by_column) + offsets, by_variance / 2)
-        return float(value + offsets @ offsets) / 2, gradient
+        by_length = np.bincount(self.owners, by_column) + offsets
+        by_power = by_scale @ self.loudness + _POWER_PRICE
+        gradient = np.append(by_length, [by_power, by_variance / 2])
+        return float((value + offsets @ offsets) / 2 + _POWER_PRICE * logs[-2]), gradient
 
 
-def _by_length(by_kernel: Floats, left: Floats, right: Floats) -> Floats:
+def _carried(by_kernel: Floats, left: Floats, right: Floats) -> Floats:
     """A gradient in the kernel's entries, carried over to the logarithms of the lengths."""
     total = np.zeros(left.shape[1])
     for rows in panels(len(left)):

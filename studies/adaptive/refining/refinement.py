@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
     from ...reporting.page import Report
 
-Points = pd.DataFrame | Mapping[str, Any]
+Points: TypeAlias = pd.DataFrame | Mapping[str, Any]
 
 _REFERENCE_POINTS = 8192
 

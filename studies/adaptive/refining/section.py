@@ -46,7 +46,7 @@ def add_section(found: Refinement, report: Report, heading: str) -> None:
         (ax,) = panels(1, height=4.6, width=6.2)
         caption = (
             f"Where {contrast.first} or {contrast.second} has the better mean {contrast.metric}, "
-            "with a pointwise 95% band. Points are shown whatever their other factors."
+            "with a pointwise 95% band. Points are shown whatever their values of the other ranges."
         )
         part.figure("boundary-map", found.plot(ax=ax), caption)
 
