@@ -158,7 +158,7 @@ def along_a_line(
 
 def run(rng: np.random.Generator, quick: bool) -> Iterator[Measurement]:
     yield from errors(rng, 2000, 100 if quick else 1000)
-    yield from errors(rng, 10_000, 50 if quick else 500)
+    yield from errors(rng, 10_000, 50 if quick else 400)
     yield from borrowing(rng, 10 if quick else 100)
     yield choosing(rng, 500 if quick else 2000)
     yield calibration_slope(rng, 500 if quick else 4000)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -100,9 +99,8 @@ def _question(reading: Reading, options: argparse.Namespace) -> dict[str, Any]:
 def _solve(reading: Reading, asked: dict[str, Any], options: argparse.Namespace) -> Any:
     import studies
 
-    from .actions import _client, _show, _summarise
+    from .actions import _client, _show
 
-    warnings.simplefilter("ignore", studies.FailedRowsWarning)  # the summary says it
     with _client(options.scheduler) as client:
         solution = studies.solve(
             reading.study,
@@ -114,8 +112,8 @@ def _solve(reading: Reading, asked: dict[str, Any], options: argparse.Namespace)
             accept_changes=options.accept_changes,
             memory_gb=options.memory,
         )
-    _summarise(solution.results, always_the_table=False)
     table = solution.table
+    print(f"{reading.folder}: {table['simulations'].sum():,} data sets")
     if "smallest" in table:  # in full, however many digits it has
         table = table.assign(smallest=table["smallest"].map("{:.0f}".format, na_action="ignore"))
     _show(table)

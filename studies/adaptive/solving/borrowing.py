@@ -22,14 +22,18 @@ class Borrowed(NamedTuple):
 
 
 def borrow(along: Floats, roots: Floats, se: Floats) -> Borrowed:
-    """Fay and Herriot's (1979) estimates around a quadratic in `along` or in its logarithm.
+    """Fay and Herriot's (1979) estimates around a quadratic in `along`, its root or its log.
 
     Each root may depart from the curve, by a variance that is estimated, so a misfit too small
     for the χ² test to find only lessens the borrowing. The errors are Prasad and Rao's (1990).
     """
     variance = se**2
-    bases = [_quadratic(each) for each in [along, *([np.log(along)] if along.min() > 0 else [])]]
-    basis = min(bases, key=lambda each: _fit(each, roots, variance)[2])
+    forms = [along]
+    if along.min() >= 0:
+        forms.append(np.sqrt(along))
+    if along.min() > 0:
+        forms.append(np.log(along))
+    basis = min(map(_quadratic, forms), key=lambda each: _fit(each, roots, variance)[2])
     df = len(roots) - basis.shape[1]
     misfit = _fit(basis, roots, variance)[2]
     departure = 0.0

@@ -13,7 +13,7 @@ from .shape import Crossing
 
 _MISFIT = 0.02  # the p-value below which the window narrows
 _ROUGH = 0.01  # and that below which the narrowest one counts as rough
-_TRUSTED = 3.0  # so many radii of the narrowest window away, a cell has half its weight
+_TRUSTED = 5.0  # so many radii of the narrowest window away, a cell has half its weight
 _FEWEST = 4
 _NARROWING = 0.7
 

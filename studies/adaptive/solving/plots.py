@@ -57,10 +57,13 @@ def _draw_search(ax: Axes, search: Search, index: int, label: str) -> None:
         return
     estimates = cells.estimates()
     low, high = cells.limits(special.ndtri((1 + search.level) / 2))
-    known = np.isfinite(low) & np.isfinite(high) & (cells.count > 3)
+    weight = np.sqrt(cells.count / cells.count.max())
+    is_telling = (weight > 0.5) | np.isin(cells.x, search.grid)
+    known = np.isfinite(low) & np.isfinite(high) & is_telling
     ax.vlines(cells.x[known], low[known], high[known], color=color(index), alpha=0.3, linewidth=1)
-    sizes = 6 + 30 * np.sqrt(cells.count / cells.count.max())
-    style = {"color": color(index), "marker": marker(index), "alpha": 0.75, "linewidths": 0}
+    sizes = 4 + 32 * weight
+    alpha = np.where(is_telling, 0.8, 0.25)
+    style = {"color": color(index), "marker": marker(index), "alpha": alpha, "linewidths": 0}
     ax.scatter(cells.x, estimates, sizes, **style)  # type: ignore[arg-type]
     ax.plot([], [], color=color(index), marker=marker(index), label=literal(f" {label}"))
     # For a quantile, the curve is of the share above the target, which this axis doesn't show.

@@ -94,6 +94,8 @@ class Question:
             raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {self.level!r}.")
         if self.if_missing is not None and not isinstance(self.if_missing, numbers.Real):
             raise ValueError(f"if_missing must be a number or None, not {self.if_missing!r}.")
+        if self.if_missing is not None and self.quantile is None and math.isinf(self.if_missing):
+            raise ValueError("A mean can't take an infinite if_missing. A median can.")
         if self.between is not None:
             if not isinstance(self.between, tuple | list) or len(set(self.between)) != 2:
                 raise ValueError(f"between must name two different methods, not {self.between!r}.")

@@ -22,14 +22,18 @@ def sentences(solution: Solution) -> list[str]:
         setting = {name: solution.settings[name].iloc[position] for name in solution.factors}
         where = f" at {words.setting(setting)}" if setting else ""
         lead = f"For {row['method']}{where}, the {solution.question.name}"
-        found.append(f"{lead} {_verdict(solution, row)}{_missing(solution, row['missing'])}")
+        found.append(
+            f"{lead} {_verdict(solution, position, row)}{_missing(solution, row['missing'])}"
+        )
     return found
 
 
-def _verdict(solution: Solution, row: dict[Any, Any]) -> str:
+def _verdict(solution: Solution, position: int, row: dict[Any, Any]) -> str:
     question = solution.question
     factor, target = question.factor, words.number(question.target, 6)
-    ends = [words.number(end, 6) for end in (question.over.low, question.over.high)]
+    own = solution.searches[position]
+    seen = own.cells.x if own.cells else own.grid  # an end of the range may have given no values
+    ends = [words.number(end, 6) for end in seen[[0, -1]]]
     throughout = f"for {factor} from {ends[0]} to {ends[1]}"
     refusals = {
         search.ALWAYS_ABOVE: f"stays above {target} {throughout}.",
@@ -118,7 +122,7 @@ def _add_figures(section: Section, solution: Solution) -> None:
         caption = f"The test of each curve's fit along {solution.along}."
         section.table("solution-smoothing", solution.smoothing, caption, {"pvalue": "p-value"})
     caption = (
-        "The simulated values with their intervals; larger marks have more data sets. The dashed "
+        "The simulated values; larger marks have more data sets, and faint ones few. The dashed "
         "line is the target, and the vertical lines and bands are the answers and their intervals."
     )
     if (count := len(solution.answers) // solution.answers["method"].nunique()) > MOST_PANELS:

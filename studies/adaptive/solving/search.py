@@ -24,7 +24,7 @@ _GRID = 8
 _FIRST_SHARE = 0.08
 _SHARES = (2, 3, 5, 9, 14, 18, 20, 21)  # small while the root is rough
 ROUNDS = 1 + len(_SHARES)
-_REACH = 4.0  # from the root to the next points, in final standard errors
+_REACH = 5.5  # from the root to the next points, in final standard errors
 _WIDEST = 0.25
 _CORE = 0.7  # the share of a search's values that its curve never drops
 _SUSPECT, _CERTAIN = 1.6, 3.0  # the z of the limits that show a reversal
@@ -109,11 +109,11 @@ class Search:
             root = None
         if root and root.high - root.low > 2 * (found.high - found.low):
             root = None
-        answer = _answer(cells, found, root, curve)
+        answer = _answer(cells, found, root, curve, is_last=not self._shares)
         if answer.status in (ALWAYS_ABOVE, ALWAYS_BELOW):
-            # Look between the cells too, for a peak that they missed.
-            between = self.scale.value((cells.unit[1:] + cells.unit[:-1]) / 2)
-            between = self.scale.rounded(between, np.diff(cells.x).min() / 2)
+            # Look between the first round's values too, for a peak that they missed.
+            between = (self.grid[1:] + self.grid[:-1]) / 2
+            between = self.scale.rounded(between, np.diff(self.grid).min() / 2)
             end = cells.x[0 if found.guess < cells.unit.mean() else -1]
             weights = [(end, 0.5), *self._evenly(between, 0.5)]
         elif root:
@@ -153,13 +153,18 @@ class Search:
         return [(value, total / len(values)) for value in values]
 
 
-def _answer(cells: Cells, found: Crossing, root: Root | None, curve: Curve) -> Answer:
+def _answer(
+    cells: Cells, found: Crossing, root: Root | None, curve: Curve, *, is_last: bool
+) -> Answer:
     first, last = cells.unit[[0, -1]]
     at, low, high, se = root[:4] if root else (found.guess, found.low, found.high, math.nan)
     if root:
-        is_inside, is_outside = first <= at <= last, low > last or high < first
+        is_inside = first <= at <= last
+        # Before the last round, repeated looks at this interval would refuse too often.
+        is_outside = is_last and (low > last or high < first)
     else:
-        is_inside, is_outside = 0 < found.gap < len(cells.x), False
+        is_inside = 0 < found.gap < len(cells.x)
+        is_outside = False
     if is_outside or found.low == last or found.high == first:
         is_later = at > (first + last) / 2
         return Answer(ALWAYS_BELOW if is_later == (found.sign > 0) else ALWAYS_ABOVE)
