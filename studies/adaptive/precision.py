@@ -14,7 +14,7 @@ from ..results import Results
 from ..running.rounds import INSTEAD_OF_RUN, Folder, Rounds
 from ..study import Study
 from .precision_rule import FEWEST, assess, concluded, next_counts
-from .precision_targets import goal_of
+from .precision_targets import goal_of, settled
 
 # What a study's file passed to `run_until`, for the command that is reading that file.
 ASKED: WeakKeyDictionary[Study, Goal] = WeakKeyDictionary()
@@ -108,6 +108,7 @@ def reach(study: Study, folder: Folder, goal: Goal, **options: Any) -> Results:
         number = 1
         while True:
             table = rounds.compute(study, note, goal).table
+            goal = settled(goal, study, list(table))
             cells = assess(table, goal)
             if (counts := next_counts(cells, goal.max_replicates)).empty:
                 break

@@ -62,30 +62,33 @@ def goal_of(
         if isinstance(between, str) or len(between) != 2 or between[0] == between[1]:
             raise ValueError(f"between must name two different methods, not {between!r}.")
         require_known(between, list(study.methods), "between")
+    if estimand is not None:
+        require_known([estimand], list(study.estimands), "estimand")
     targets = [
-        Target(name, float(error), _estimand_of(study, name, estimand))
+        Target(name, float(error), estimand if name in _MEASURES else None)
         for name, error in zip(map(str, metrics), errors, strict=True)
     ]
-    for target in targets:
-        if between is not None and target.estimand and target.metric not in MEANS:
-            raise ValueError(f"between takes a metric or one of {list(MEANS)}, not {target.name}.")
-        if target.estimand and target.metric == "relative_precision" and len(study.methods) < 2:
-            raise ValueError("relative_precision compares methods, so it needs two.")
-    return Goal(targets, int(max_replicates), None if between is None else list(between))
+    goal = Goal(targets, int(max_replicates), None if between is None else list(between))
+    # Only the first round shows whether the methods return an "mse" or a "bias" of their own.
+    return settled(goal, study, [*study.metrics, *MEANS])
 
 
-def _estimand_of(study: Study, metric: str, estimand: str | None) -> str | None:
-    """The estimand of which this is a performance measure, if it is one."""
+def settled(goal: Goal, study: Study, columns: Sequence[str]) -> Goal:
+    """The goal in which a measure's name means the estimand's, unless it is one of the columns."""
     declared = list(study.estimands)
-    if estimand is not None:
-        require_known([estimand], declared, "estimand")
-    if metric not in _MEASURES or not declared:
-        return None
-    if estimand is None and metric in study.metrics:
-        return None
-    if estimand is None and len(declared) > 1:
-        raise ValueError(f"Say whose {metric} is meant, with estimand= one of {declared}.")
-    return estimand or declared[0]
+    targets = []
+    for target in goal.targets:
+        name = target.metric
+        if declared and not target.estimand and name in _MEASURES and name not in columns:
+            if len(declared) > 1:
+                raise ValueError(f"Say whose {name} is meant, with estimand= one of {declared}.")
+            target = replace(target, estimand=declared[0])
+        if target.estimand and goal.between and name not in MEANS:
+            raise ValueError(f"between takes a metric or one of {list(MEANS)}, not {target.name}.")
+        if target.estimand and name == "relative_precision" and len(study.methods) < 2:
+            raise ValueError("relative_precision compares methods, so it needs two.")
+        targets.append(target)
+    return replace(goal, targets=targets)
 
 
 def values_of(table: pd.DataFrame, target: Target, between: Sequence[str] | None) -> pd.DataFrame:

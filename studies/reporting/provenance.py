@@ -63,7 +63,7 @@ def remarks(results: Results) -> dict[str, tuple[int, str]]:
     found = {}
     if data := _chosen(results):
         text = (
-            f"The analyses leave out {data}, since those points were chosen by their results and "
+            f"The analyses leave out {data}. Such points were chosen by their results, and "
             "are no part of the design."
         )
         found["chosen"] = int(is_chosen(results.table).sum()), text

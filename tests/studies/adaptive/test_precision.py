@@ -9,7 +9,7 @@ import pytest
 import analysis
 from studies import Estimand, PrecisionWarning, Study, build_report, load, run, run_until
 from studies.adaptive.precision import first_round
-from studies.adaptive.precision_targets import goal_of
+from studies.adaptive.precision_targets import goal_of, settled
 from studies.commands.cli import build_parser
 
 stress = pytest.mark.stress
@@ -80,6 +80,14 @@ def test_bad_calls_are_refused_before_any_work(change, message, tmp_path):
     with pytest.raises(ValueError, match=message):
         run_until(STUDY, tmp_path / "out", **ASK | change)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_column_goes_before_a_measure_of_the_same_name():
+    def names(estimand):
+        goal = goal_of(STUDY, ["mse", "bias"], 0.1, 400, None, estimand)
+        return [target.name for target in settled(goal, STUDY, ["mse"]).targets]
+
+    assert names(None) == ["mse", "bias for mu"] and names("mu") == ["mse for mu", "bias for mu"]
 
 
 def test_a_sample_stays_a_sample_and_chosen_points_stay_as_they_are():
