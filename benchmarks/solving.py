@@ -4,7 +4,7 @@ import functools
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,7 @@ class Case:
     draw: Callable[[np.random.Generator, float, int], np.ndarray]
     sd: Callable[[float], float]
     quantile: float | None = None
+    step: float = 1e-4  # to either side of the root, for the slope
 
     @functools.cached_property
     def root(self) -> float:
@@ -40,7 +41,8 @@ class Case:
 
     def bound(self, budget: int) -> float:
         """The error if every data set were drawn at the root, and the slope were known."""
-        slope = (self.curve(self.root + 1e-4) - self.curve(self.root - 1e-4)) / 2e-4
+        step = self.step
+        slope = (self.curve(self.root + step) - self.curve(self.root - step)) / (2 * step)
         return self.sd(self.root) / np.sqrt(budget) / abs(slope)
 
     def search(self, rng: np.random.Generator, budget: int) -> Search:
@@ -103,8 +105,9 @@ CASES = {
     "t test, d = 0.3, power 0.9": rate(Integer(10, 1000, log=True), 0.9, lambda n: t_power(n, 0.3)),
     "t test on 4 to 30 clusters": rate(Integer(4, 30), 0.8, lambda n: t_power(n, 1.4)),
     "t test, the d that n = 40 detects": rate(Real(0, 2), 0.8, lambda d: t_power(40, d)),
-    "Proportions 0.2 and 0.35, power 0.8": rate(
-        Integer(20, 500, log=True), 0.8, lambda n: proportions_power(n, 0.2, 0.35)
+    "Proportions 0.2 and 0.35, power 0.8": replace(
+        rate(Integer(20, 500, log=True), 0.8, lambda n: proportions_power(n, 0.2, 0.35)),
+        step=20,  # this power is saw-toothed, and one tooth's slope is not the curve's
     ),
     "Mean width of a t interval": Case(
         Integer(5, 500, log=True), 0.5, interval_width, _widths, _width_sd

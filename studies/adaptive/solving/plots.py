@@ -48,6 +48,10 @@ def plot_curves(solution: Solution) -> Figure:
         if question.over.log:
             ax.set_xscale("log")
         _plain_ticks(ax.xaxis, solution.searches[0].scale.is_whole)
+        lowest, highest = ax.dataLim.intervaly
+        if lowest > 0 and highest > 10 * question.target > 0 and highest > 30 * lowest:
+            ax.set_yscale("log")  # or the target would lie on the axis
+            _plain_ticks(ax.yaxis, False)
     shared_legend(grid)
     return grid[0].figure  # type: ignore[return-value]
 

@@ -84,6 +84,7 @@ class Settings:
         labels = [name for name in said.labels if name in points]
         said = replace(
             said,
+            factors=[*self.factors, question.factor],
             sampled=sampled,
             scales=said.scales | {question.factor: "log" if question.over.log else "linear"},
             derived=said.derived
@@ -91,7 +92,10 @@ class Settings:
             labels=labels,
         )
         # The errors take the cells of a curve, and the roots along a line, to be independent.
-        apart = (question.factor, self.along)
+        apart = {question.factor, self.along}
+        for name, inputs in said.derived.items():
+            if apart.intersection(inputs):
+                apart.add(name)
         shared = [n for n in study.common_random_numbers if n in points and n not in apart]
         return replace(
             study,
