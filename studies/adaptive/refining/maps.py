@@ -179,6 +179,7 @@ def _ticks(factor: Factor) -> tuple[np.ndarray, list[str]]:
         values = np.unique(np.clip(values, factor.low, factor.high))
     else:
         whole = factor.from_unit([0]).dtype.kind == "i"
-        values = np.asarray(MaxNLocator(6, integer=whole).tick_values(factor.low, factor.high))
+        locator = MaxNLocator(7, steps=[1, 2, 5, 10], integer=whole)
+        values = np.asarray(locator.tick_values(factor.low, factor.high))
         values = values[(values >= factor.low) & (values <= factor.high)]
     return factor.to_unit(values), distinct(values, 3)
