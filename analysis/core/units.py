@@ -158,6 +158,8 @@ class Units:
 
 def _planned(table: pd.DataFrame, point: Codes) -> Codes:
     """The most rows that a method has at each row's point."""
+    if "point" not in table and "replicate" not in table:  # plain observations, each its own
+        return np.ones(len(table), dtype=np.intp)
     series = crossed(point, codes(table, ["method"])) if "method" in table else point
     most = np.zeros(point.max(initial=0) + 1, dtype=np.intp)
     np.maximum.at(most, point[first_rows(series)], np.bincount(series))
