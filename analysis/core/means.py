@@ -57,9 +57,11 @@ class Means:
 
     def pvalue(self, null: Any = 0.0) -> Floats:
         """Two-sided, of the hypothesis that the mean is `null`."""
-        if self.drift.any():  # as far toward the null as `interval` is lengthened
-            ends = np.sort([self.value, self.value + self.drift], axis=0)
-            return replace(self, value=np.clip(null, *ends), drift=0 * self.drift).pvalue(null)
+        if self.drift.any():  # the null comes nearer by as much as `interval` is lengthened
+            nearer = np.clip(
+                null - self.value, np.minimum(self.drift, 0), np.maximum(self.drift, 0)
+            )
+            return replace(self, drift=0 * self.drift).pvalue(null - nearer)
         with np.errstate(divide="ignore", invalid="ignore"):
             if self.trials is not None:  # the binomial's own tails, since a rate near 1 is skewed
                 hits, misses = self.value * self.trials, (1 - self.value) * self.trials
