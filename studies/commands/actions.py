@@ -18,6 +18,7 @@ from _simdoe.weights import is_chosen, of_design
 from _simdoe.words import counted, span
 
 from ..adaptive.precision import ASKED, first_round, reach
+from ..adaptive.refining.interception import TO_REFINE
 from ..reporting.provenance import remarks
 from ..results import Results
 from ..store.assembly import planned_counts
@@ -52,7 +53,7 @@ def plan(options: Namespace) -> int:
         print(f"That is the first round. Each point goes on until {goal.rule}.")
     varying = design.loc[:, design.nunique() > 1]
     if varying.shape[1]:
-        _show(doe.quality(varying).drop(columns="design"))
+        show_table(doe.quality(varying).drop(columns="design"))
     if options.pairs:
         doe.plot_pairs(varying).flat[0].figure.savefig(options.pairs)
     if results and options.mcse:
@@ -66,7 +67,7 @@ def plan(options: Namespace) -> int:
                 table = table.assign(**{wanted[-1]: fits["rejects"]})
         for metric in table[names(wanted)].select_dtypes("number"):
             print(f"\nReplicates for a Monte Carlo error of {options.mcse:g} in {metric}:")
-            _show(analysis.replicates_needed(table, metric, options.mcse))
+            show_table(analysis.replicates_needed(table, metric, options.mcse))
     if study and not options.no_forecast:
         # Planning starts no run, but it counts what an existing one has done.
         given = {"n_jobs": options.jobs, "accept_changes": options.accept_changes}
@@ -78,7 +79,7 @@ def plan(options: Namespace) -> int:
 def run(options: Namespace) -> int:
     study, folder = study_of(options.target, options.out, may_run=True)
     warnings.simplefilter("ignore", studies.FailedRowsWarning)  # the summary says it
-    with _client(options.scheduler) as client:
+    with client_at(options.scheduler) as client:
         given = {
             "n_jobs": options.jobs,
             "client": client,
@@ -86,12 +87,12 @@ def run(options: Namespace) -> int:
             "accept_changes": options.accept_changes,
             "memory_gb": options.memory,
         }
-        if (goal := ASKED.get(study)) is None:
+        if options.shard and (study in ASKED or study in TO_REFINE):
+            raise ValueError("Each round is chosen from all of the last, so there are no shards.")
+        if study in TO_REFINE:
+            results = studies.refine(study, folder, **TO_REFINE[study], **given).results
+        elif (goal := ASKED.get(study)) is None:
             results = studies.run(study, folder, shard=options.shard, **given)
-        elif options.shard:
-            raise ValueError(
-                "run_until chooses each round from all of the last, so it has no shards."
-            )
         else:
             warnings.simplefilter("ignore", studies.PrecisionWarning)
             results = reach(study, folder, goal, **given)
@@ -130,7 +131,7 @@ def replay(options: Namespace) -> int:
     return 0
 
 
-def _client(address: str | None) -> Any:
+def client_at(address: str | None) -> Any:
     if address is None:
         return contextlib.nullcontext()
     try:
@@ -160,7 +161,7 @@ def _summarise(results: Results, *, always_the_table: bool) -> None:
     for _, text in remarks(results).values():
         print(text)
     if done and (always_the_table or failed or lost or warned):
-        _show(summary.dropna(axis="columns", how="all"))
+        show_table(summary.dropna(axis="columns", how="all"))
     for _, rows in results.failures().groupby("method", sort=False):
         first = rows.iloc[0]
         print(
@@ -171,5 +172,5 @@ def _summarise(results: Results, *, always_the_table: bool) -> None:
         print("To debug one: simdoe replay FILE.py POINT REPLICATE METHOD")
 
 
-def _show(table: pd.DataFrame) -> None:
+def show_table(table: pd.DataFrame) -> None:
     print(table.to_string(index=False, float_format="{:.4g}".format, na_rep=""))

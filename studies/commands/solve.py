@@ -99,9 +99,9 @@ def _question(reading: Reading, options: argparse.Namespace) -> dict[str, Any]:
 def _solve(reading: Reading, asked: dict[str, Any], options: argparse.Namespace) -> Any:
     import studies
 
-    from .actions import _client, _show
+    from .actions import client_at, show_table
 
-    with _client(options.scheduler) as client:
+    with client_at(options.scheduler) as client:
         solution = studies.solve(
             reading.study,
             reading.folder,
@@ -116,7 +116,7 @@ def _solve(reading: Reading, asked: dict[str, Any], options: argparse.Namespace)
     print(f"{reading.folder}: {table['simulations'].sum():,} data sets")
     if "smallest" in table:  # in full, however many digits it has
         table = table.assign(smallest=table["smallest"].map("{:.0f}".format, na_action="ignore"))
-    _show(table)
+    show_table(table)
     return solution
 
 

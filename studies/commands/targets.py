@@ -13,6 +13,7 @@ import cloudpickle
 
 from .._siblings import check_siblings
 from ..adaptive.precision import ASKED
+from ..adaptive.refining.interception import TO_REFINE
 from ..adaptive.solving.interception import INSTEAD_OF_SOLVE
 from ..results import Results
 from ..running.resuming import refuse_edits
@@ -164,10 +165,10 @@ def stored_results(study: Study, folder: Folder) -> Results:
 
 def _assembled(study: Study, folder: Folder) -> Results:
     store = Store(folder)
-    has_goal = study in ASKED
+    is_adaptive = study in ASKED or study in TO_REFINE
     study, plan = assembly.as_stored(study, stored := Stored.of(store))
     refuse_edits(plan, stored, store.folder)
-    if has_goal and stored.rows:  # only the folder knows how far each point has come
+    if is_adaptive and stored.rows:  # only the folder knows how far it has come
         return assembly.load(folder)
     return assembly.results_of(plan, study.stored_points, stored, store.folder)
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from _simdoe.description import Better
 from _simdoe.names import RESERVED, contrast_name, require_known
+from _simdoe.words import number
 
 from ...results import Results
 from ...study import Study
@@ -46,6 +47,13 @@ class Contrast:
         """As declared, or as the metric's name says; else lower, as in `analysis`."""
         better = results.description.better.get(self.metric, "lower")
         return "lower" if better == "unknown" else better
+
+    def words(self, results: Results) -> tuple[str, str]:
+        """What is compared, and what the winner is: "better", or with no direction "lower"."""
+        better = results.description.better.get(self.metric, "unknown")
+        if isinstance(better, str):
+            return self.metric, "lower" if better == "unknown" else "better"
+        return f"distance of {self.metric} from {number(better)}", "better"
 
     def sample(self, study: Study, results: Results, space: Space) -> Sample:
         """Of the data sets that lie inside the ranges."""

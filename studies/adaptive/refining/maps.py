@@ -113,13 +113,14 @@ def _regions(found: Refinement, cells: pd.DataFrame, ax: Axes) -> dict[str, Any]
 
     pair = (found.contrast.first, found.contrast.second)
     fills = {name: to_rgba(color(found.results.methods.index(name)), 0.4) for name in pair}
+    _, wins = found.contrast.words(found.results)
     fills[UNDECIDED] = to_rgba(_BAND)
     image = np.zeros((len(cells), 4))
     keys: dict[str, Any] = {}
     for name, fill in fills.items():
         if (won := (cells["winner"] == name).to_numpy()).any():
             image[won] = fill
-            keys[f"{name} is better" if name in pair else name] = Patch(color=fill)
+            keys[f"{name} is {wins}" if name in pair else name] = Patch(color=fill)
     ax.imshow(image.reshape(_CELLS, _CELLS, 4), origin="lower", extent=(0, 1, 0, 1), aspect="auto")
     mean = cells["mean"].where(cells["missing"] <= MOST_MISSING)
     if mean.min() < 0 < mean.max():

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from _simdoe.figures import panels
 from _simdoe.names import CHOSEN
-from _simdoe.words import listing, number, percent
+from _simdoe.words import listing, percent
 
 if TYPE_CHECKING:
     from ...reporting.page import Report, Section
@@ -16,19 +16,20 @@ if TYPE_CHECKING:
 def add_section(found: Refinement, report: Report, heading: str) -> None:
     contrast = found.contrast
     first, second, doubt = map(percent, found.shares)
+    quantity, wins = contrast.words(found.results)
     report.finding(
-        f"By mean {contrast.metric}, {contrast.first} is better over {first} of the ranges and "
+        f"By mean {quantity}, {contrast.first} is {wins} over {first} of the ranges and "
         f"{contrast.second} over {second}; {doubt} is undecided."
     )
     table = found.results.table
     datasets = table[table["method"] == contrast.first]
     chosen = datasets[CHOSEN].sum() if CHOSEN in datasets else 0
-    better = contrast.better(found.results)
-    rule = f"{better} is" if isinstance(better, str) else f"nearer to {number(better)} is"
+    way = "higher" if contrast.better(found.results) == "higher" else "lower"
+    rule = f", where {way} is better" if wins == "better" else ", which has no declared direction"
     ranges = listing((f"{name} in {factor}" for name, factor in found._space.varying.items()), 20)
     section = report.section(heading)
     section.text(
-        f"A Gaussian process was fitted to {contrast} in {contrast.metric}, where {rule} better. "
+        f"A Gaussian process was fitted to {contrast} in the {quantity}{rule}. "
         f"The ranges are {ranges}. Of the {len(datasets):,} data sets, {chosen:,} were chosen for "
         "their results, and count in no mean over the design. The expected share of the ranges on "
         f"the wrong side of the estimated boundary is {percent(found.misplaced)}."
@@ -45,7 +46,7 @@ def add_section(found: Refinement, report: Report, heading: str) -> None:
     def draw(part: Section) -> None:
         (ax,) = panels(1, height=4.6, width=6.2)
         caption = (
-            f"Where {contrast.first} or {contrast.second} has the better mean {contrast.metric}, "
+            f"Where {contrast.first} or {contrast.second} has the {wins} mean {quantity}, "
             "with a pointwise 95% band. Points are shown whatever their values of the other ranges."
         )
         part.figure("boundary-map", found.plot(ax=ax), caption)

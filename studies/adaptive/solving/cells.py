@@ -25,7 +25,10 @@ class Cells:
         self.is_rate = quantile is not None or bool(0 < target < 1 and np.all((y == 0) | (y == 1)))
         if quantile is not None:
             self._sorted = y[np.lexsort([y, self._cell])]
-            y = (y > target) + 0.5 * (y == target)
+            # A value at the target has reached it, from whichever side the curve comes.
+            side = np.sign(y - target)
+            rises = (self.unit[self._cell] @ (side - side.mean())) >= 0
+            y = (side > 0) + (side == 0) * (float(rises) if side.any() else 0.5)
         #: Of the values, or for a quantile the share above the target.
         self.mean = np.bincount(self._cell, y) / self.count
         if not self.is_rate:

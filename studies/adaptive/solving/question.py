@@ -159,11 +159,16 @@ class Question:
 
     def _column(self, study: Study, table: pd.DataFrame) -> Floats:
         if callable(self.metric):
-            found = self.metric(table.copy(deep=False))
+            # As pandas' NA, a missing value stays missing through a comparison.
+            gaps = [name for name, column in table.select_dtypes(float).items() if column.hasnans]
+            found = self.metric(table.astype(dict.fromkeys(gaps, "Float64")))
             if np.shape(found) != (len(table),):
                 raise ValueError("metric(table) must give one number for each row of the table.")
         elif self._is_rate_of_estimand(study) and (self.estimand or self.metric not in table):
-            found = analysis.outcomes(table, self.estimand)[_RATES[self.metric]]
+            fits = analysis.outcomes(table, self.estimand)
+            if self.metric == "size" and not np.all(fits.get("null_holds", True)):
+                raise ValueError("The null is false at some of these points. Solve for 'power'.")
+            found = fits[_RATES[self.metric]]
         elif self.metric in table:
             found = table[self.metric]
         else:

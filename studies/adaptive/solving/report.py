@@ -45,12 +45,17 @@ def _verdict(solution: Solution, position: int, row: dict[Any, Any]) -> str:
     }
     if row["status"] in refusals:
         return refusals[row["status"]]
+    if row["status"] == search.OPEN_ENDED:
+        side, limit = ("above", row["low"]) if math.isinf(row["high"]) else ("below", row["high"])
+        return (
+            f"is not shown to cross {target} {throughout}. Any crossing is {side} "
+            f"{words.number(limit)}, with {100 * question.level:g}% confidence. Widen the range, "
+            "or raise the budget."
+        )
     # As many decimals as show the nearer limit's distance to two digits.
     reach = min(row["value"] - row["low"], row["high"] - row["value"])
     decimals = min(words.decimals_for(reach or 1.0, 2), 12)
     value, low, high = (words.fixed(row[name], decimals) for name in ("value", "low", "high"))
-    low = f"below {ends[0]}" if math.isinf(row["low"]) else low
-    high = f"beyond {ends[1]}" if math.isinf(row["high"]) else high
     text = (
         f"{row['direction']} to {target} at {factor} = {value} "
         f"({100 * question.level:g}% interval {low} to {high})."

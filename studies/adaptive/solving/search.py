@@ -28,6 +28,7 @@ _REACH = 5.5  # from the root to the next points, in final standard errors
 _WIDEST = 0.25
 _CORE = 0.7  # the share of a search's values that its curve never drops
 _SUSPECT, _CERTAIN = 1.6, 3.0  # the z of the limits that show a reversal
+_SHOWN = 2.5  # the z at which cells lie beyond the target
 _ON_DOUBTS = 0.3  # of a round
 
 Wishes = dict[float, int]  # data sets at each value
@@ -178,10 +179,21 @@ def bounded(answer: Answer, cells: Cells) -> Answer:
     first, last = cells.unit[[0, -1]]
     low = answer.low if answer.low >= first else -math.inf
     high = answer.high if answer.high <= last else math.inf
+    # A curve that only nears the target has a fitted root too, so the cells must show both sides.
+    beyond = cells.scores() * answer.sign
+    if _pooled(-beyond, cells.count) < _SHOWN:
+        low = -math.inf
+    if _pooled(beyond[::-1], cells.count[::-1]) < _SHOWN:
+        high = math.inf
     if math.isinf(low) and math.isinf(high):
         return Answer(UNDECIDED)
     status = FOUND if math.isfinite(high - low) else OPEN_ENDED
     return replace(answer, status=status, low=low, high=high)
+
+
+def _pooled(scores: Floats, counts: np.ndarray) -> float:
+    """The highest of Stouffer's combined scores over the first so many cells."""
+    return float(np.max(np.cumsum(scores * np.sqrt(counts)) / np.sqrt(np.cumsum(counts))))
 
 
 def _shared_out(total: int, weights: Shares) -> Wishes:

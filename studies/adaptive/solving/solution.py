@@ -157,6 +157,7 @@ def smoothed(along: np.ndarray, searches: list[Search]) -> tuple[dict[int, Answe
 
 def _row(search: Search, answer: Answer) -> dict[str, Any]:
     value, low, high = search.scale.value([answer.at, answer.low, answer.high])
+    value = value if answer.status == FOUND else math.nan
     return {
         "value": value,
         "low": low,

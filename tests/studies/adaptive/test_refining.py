@@ -243,3 +243,26 @@ def test_the_main_studys_corner(tmp_path, monkeypatch, capsys):
     method_comparison.main(method_comparison.parser.parse_args(options))
     assert "lasso is better over" in capsys.readouterr().out
     assert len(load(tmp_path / "corner" / "store").table) == 2 * 150
+
+
+@pytest.mark.parametrize(
+    ("better", "words"),
+    [("unknown", ("score", "lower")), (1.0, ("distance of score from 1", "better"))],
+)
+def test_the_words_say_what_was_compared(found, better, words):
+    said = replace(found.results.description, better={"score": better})
+    results = replace(found.results, table=said.on(found.results.table))
+    assert found.contrast.words(results) == words
+
+
+def test_the_commands_follow_a_file_that_refines(tmp_path, shell):
+    (tmp_path / "study.py").write_text(
+        "from doe import Real, sobol\n"
+        "from studies import Study, refine\n"
+        "factors = {'x': Real(0, 1)}\n"
+        "methods = {'A': lambda d: {'y': d}, 'B': lambda d: {'y': 0.0}}\n"
+        "study = Study(sobol(factors, 32, rng=1), lambda rng, x: rng.normal(x - 0.3), methods)\n"
+        "refine(study, 'out', factors, metric='y', between=('A', 'B'), budget=60)\n"
+    )
+    assert "120 of 120 rows" in shell.simdoe("run", "study.py", "--jobs", 1)
+    assert "120 of 120 rows" in shell.simdoe("status", "study.py")

@@ -280,3 +280,26 @@ def test_the_sample_size_for_a_median_calibration_slope(tmp_path):
     value, low, high = table.loc[0, ["value", "low", "high"]]
     print(table)
     assert abs(value - 535) < np.hypot(1.96 * 18, (high - low) / 2)
+
+
+def test_a_comparison_with_a_missing_value_is_missing_unless_it_is_filled():
+    table = pd.DataFrame({"p": [0.01, np.nan, 0.5], "error": None})
+    study = Study(pd.DataFrame({"n": [1]}), lambda rng, n: n, {"a": lambda x: x})
+
+    def values(metric):
+        return Question(**POWER | {"metric": metric}, budget=100).values(study, table)[0].ravel()
+
+    np.testing.assert_array_equal(values(lambda t: t["p"] < 0.05), [1, np.nan, 0])
+    np.testing.assert_array_equal(values(lambda t: t["p"].fillna(1) < 0.05), [1, 0, 0])
+
+
+def test_size_is_refused_where_the_null_is_false(tmp_path):
+    study = Study(
+        pd.DataFrame({"mu": [0.0]}),
+        lambda rng, mu: rng.normal(mu),
+        {"a": lambda x: {"b": x, "se": 1.0}},
+        estimands={"c": Estimand("b", truth=lambda mu: mu, se="se", null=0)},
+    )
+    asked = {"factor": "mu", "over": Real(0, 5), "target": 0.8, "budget": 100, "n_jobs": 1}
+    with pytest.raises(ValueError, match="null is false"):
+        solve(study, tmp_path, metric="size", **asked)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import optimize, special
+from scipy import optimize, special, stats
 
 from benchmarks.solving import CASES, LINES, Case, along_a_line, rate, repeated, t_power
 from doe import Integer, Real
@@ -168,3 +168,36 @@ def test_borrowing_halves_the_simulations(name, check_rate):
     error, covers = along_a_line(LINES[name], rng, 2000, 100, borrows=True)
     check_rate(~covers, at_most=0.07)
     assert error < along_a_line(LINES[name], rng, 4000, 100, borrows=False)[0]
+
+
+NEVER_CROSSED = {
+    "a mean that nears the target": noisy(Integer(5, 1000, log=True), 0, lambda n: 1 / n, 0.1),
+    "a rate that stays at it": rate(Real(0, 5), 0.95, lambda x: 0.95 + 0 * x),
+    "two powers that both reach 1": Case(
+        Integer(5, 1000, log=True),
+        0,
+        abs,
+        lambda rng, n, count: 1.0 * (np.abs(rng.normal(0.3 * n**0.5, 1, count) - 2) < 0.34),
+        abs,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", NEVER_CROSSED)
+def test_a_target_that_is_never_crossed_is_not_found(name, runs, check_rate):
+    rng = np.random.default_rng(0)
+    searches = (NEVER_CROSSED[name].search(rng, 500) for _ in range(runs))
+    check_rate([search.answer.status == "found" for search in searches])
+
+
+@pytest.mark.parametrize(("sign", "quantile", "target"), [(1, 0.5, 3), (1, 0.1, 1), (-1, 0.5, -3)])
+def test_a_whole_number_reaches_its_target_at_the_start_of_a_plateau(sign, quantile, target):
+    def draw(rng, n, count):
+        return sign * rng.binomial(int(n), 0.02, count)
+
+    sizes = np.arange(10, 1000)
+    exact = sizes[stats.binom.ppf(quantile, sizes, 0.02) >= sign * target][0]
+    case = Case(Integer(10, 1000, log=True), target, abs, draw, abs, quantile)
+    search = case.search(np.random.default_rng(0), 4000)
+    value, low, high = search.scale.value([search.answer.at, search.answer.low, search.answer.high])
+    assert abs(value - exact) < high - low < 0.2 * exact
