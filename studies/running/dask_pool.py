@@ -15,6 +15,7 @@ from .workers import Worker
 # An adaptive cluster asks for a worker for each 5 s of waiting work, and a batch takes 0.4 s.
 _WAITING_PER_THREAD = 40
 _MOST_WAITING = 2000
+_FETCH_SECONDS = 30
 
 
 class DaskPool:
@@ -27,7 +28,7 @@ class DaskPool:
         self._client = client
         self._run_id = uuid.uuid4().hex
         self._time_limit = time_limit
-        self._executor = client.get_executor(pure=False)
+        self._pending: set[Any] = set()
         self._package = package
         self._sent: Any = None
         self._threads, self._counted = 0, -float("inf")
@@ -45,17 +46,29 @@ class DaskPool:
             # A task and not scattered data, so that Dask can make it again after a worker dies.
             self._sent = self._client.submit(Package, *self._package, pure=False)
         arguments = self._run_id, self._sent, self._time_limit
-        return self._executor.submit(_run_on_dask, *arguments, _Opaque(batch))
+        task = self._client.submit(_run_on_dask, *arguments, _Opaque(batch), pure=False)
+        future: Future[Outcome] = Future()
+        self._pending.add(task)
+        task.add_done_callback(lambda _: self._fetch(task, future))
+        return future
+
+    def _fetch(self, task: Any, future: Future[Outcome]) -> None:
+        """Dask's own executor waits for ever if a finished result can't be fetched."""
+        try:
+            future.set_result(task.result(timeout=_FETCH_SECONDS))
+        except BaseException as error:
+            future.set_exception(error if task.status == "error" else CancelledError())
+        self._pending.discard(task)
 
     def is_lost(self, future: Future[Outcome]) -> bool:
         from distributed import KilledWorker
 
-        lost = future.cancelled() or isinstance(future.exception(), KilledWorker | CancelledError)
+        lost = isinstance(future.exception(), KilledWorker | CancelledError)
         return lost and self._client.status == "running"
 
     def close(self) -> None:
         with contextlib.suppress(Exception):  # the cluster may be gone; idle processes end anyway
-            self._executor.shutdown(wait=False)
+            self._client.cancel(list(self._pending))
             self._client.run(_close_on_dask, self._run_id, on_error="ignore")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, Future, LocalCluster
 
 from studies import run
 
@@ -27,8 +27,16 @@ def slow(seconds):
 
 
 def test_a_task_may_outlive_many_workers_whose_versions_are_recorded(
-    make_study, assert_same, tmp_path
+    make_study, assert_same, tmp_path, monkeypatch
 ):
+    fetch, troubles = Future.result, [OSError("the result's worker has gone")]
+
+    def unreliable(task, timeout):
+        if troubles and task.status == "finished":
+            raise troubles.pop()
+        return fetch(task, timeout)
+
+    monkeypatch.setattr(Future, "result", unreliable)
     log = str(tmp_path / "kills")
 
     def unlucky(x):
@@ -53,6 +61,7 @@ def test_a_task_may_outlive_many_workers_whose_versions_are_recorded(
     ):
         results = run(study, tmp_path / "run", client=client)
     assert Path(log).read_text() == "xxx" and results.versions["numba"] == "0.0.1"
+    assert not troubles
     assert_same(results.table, run(make_study(), tmp_path / "calm", n_jobs=1).table)
 
 
