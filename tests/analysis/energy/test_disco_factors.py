@@ -86,8 +86,11 @@ NULLS = {
 }
 
 
-@pytest.mark.parametrize("trials", [100, pytest.param(500, marks=pytest.mark.calibration)])
-@pytest.mark.parametrize("scenario", NULLS)
+@pytest.mark.parametrize(
+    ("scenario", "trials"),
+    [(name, 100) for name in list(NULLS)[::3]]
+    + [pytest.param(name, 500, marks=pytest.mark.calibration) for name in NULLS],
+)
 def test_inert_terms_are_flagged_at_the_nominal_rate(scenario, trials, check_rate):
     make, respond, inert = NULLS[scenario]
     rng, pvalues = np.random.default_rng(0), []

@@ -168,7 +168,7 @@ def test_points_that_share_a_stream_count_once(design, runs, check_rate):
 
 @repeats(100, 400)
 @pytest.mark.parametrize("design", ["hypercube of 400", "hypercube of 100 x 5", "factorial x 4"])
-@pytest.mark.parametrize("skewed", [False, True])
+@pytest.mark.parametrize("skewed", [pytest.param(False, marks=pytest.mark.calibration), True])
 def test_pure_noise_gives_no_rule_and_no_winner(design, skewed, runs, check_rate):
     rng, ruled, decided = np.random.default_rng(6), [], []
     for _ in range(runs):

@@ -264,11 +264,11 @@ def test_size_is_apart_from_power(rng):
     assert claims["estimate"][["size", "power"]].tolist() == pytest.approx([0.30, 0.71], abs=0.03)
 
 
-def test_correct_estimators_are_seldom_accused(rng, runs, check_rate):
+@pytest.mark.calibration
+def test_correct_estimators_are_seldom_accused(rng, check_rate):
     design, accused = full_factorial({"delta": [0, 1], "n": [1, 2]}), []
-    names = "ab" if runs > 100 else "a"  # comparing two takes most of the time
-    for _ in range(runs):
-        methods = {name: estimates(rng, design["delta"], 100) for name in names}
+    for _ in range(600):
+        methods = {name: estimates(rng, design["delta"], 100) for name in "ab"}
         accused.append((report_on(design, methods, (), EFFECT).claims["verdict"] == "found").any())
     check_rate(accused)
 

@@ -32,6 +32,12 @@ def outcomes(cases, runs, seed, draws=1000):
 RATES = ["false finding", "winner missed", "factor missed"]
 
 
+def test_a_few_kinds_of_study_have_no_contradiction_and_find_what_was_planted():
+    found = outcomes(CASES[::7], 1, seed=1, draws=200)
+    assert (found[RATES].mean() < 0.25).all()
+
+
+@pytest.mark.calibration
 def test_every_kind_of_study_once(check_rate):
     found = outcomes(CASES, 1, seed=1, draws=200)
     for name in RATES:
