@@ -18,6 +18,7 @@ _RIDGE_TOP, _RIDGE_EPS = 1e4, 1e-8
 _SATURATING_EPS = 1e-5  # a likelihood on wide data has no limit to approach, and is slow to go on
 # Errors this close are a tie: single precision can't tell them apart.
 _TIE = 1e-6
+_END = 6  # penalties, since a falling curve wiggles
 _STILL_FALLING = 3e-3  # the share that the error lost while the penalty last halved
 _MOST_DECADES = 4  # that a grid may go on by
 _NO_ERROR = 1e-6  # of the first penalty's
@@ -66,9 +67,9 @@ def follow_down(grids: Array, sizes: Array, tol: float, errors_of: Errors) -> tu
         means = errors @ (sizes / sizes.sum())
         ratios = grids[going, 1] / grids[going, 0]
         halved = means[going, -1 - np.ceil(np.log(0.5) / np.log(ratios)).astype(int)]
-        last = means[going, -1]
-        falling = (last <= means[going].min(axis=1)) & (last < (1 - _STILL_FALLING) * halved)
-        if not np.any(last[falling] <= means.min()) or means.min() < _NO_ERROR * means[0, 0]:
+        last, least = means[going, -1], means[going, -_END:].min(axis=1)
+        falling = (least <= means[going].min(axis=1)) & (last < (1 - _STILL_FALLING) * halved)
+        if not np.any(least[falling] <= means.min()) or means.min() < _NO_ERROR * means[0, 0]:
             break
         going, ratios = going[falling], ratios[falling]
         more = math.ceil(math.log(0.1) / math.log(ratios.min()))

@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 import estimators as est
+from estimators._grids import follow_down
 from studies.metrics import mse
 from studies.models import block_regression
 from tests.estimators.family_answers import NAMES, problem
@@ -99,7 +100,7 @@ def test_the_default_grid_goes_on_while_the_error_falls():
             for grid in ({"alphas": 100}, {}, {"eps": 1e-4})
         ]
         assert len(fixed.alphas_) == len(long.alphas_) == 100
-        assert (len(default.alphas_) > 100) == fixed.at_grid_end_
+        assert (len(default.alphas_) > 100) == (fixed.alpha_ <= fixed.alphas_[-6])
         assert_allclose(default.alphas_[:100], fixed.alphas_)
         errors.append([mse(fit, data) for fit in fits])
     fixed, default, long = np.mean(errors, axis=0)
@@ -198,3 +199,13 @@ def test_firth_refuses_dependent_features():
         est.FirthLogistic().fit(np.c_[X, X[:, 0] + X[:, 1]], y)
     with pytest.raises(ValueError, match="a row for each"):
         est.FirthLogistic().fit(X[:10], y[:10])
+
+
+def test_a_wiggle_at_the_end_does_not_stop_a_falling_curve():
+    def errors_of(shapes, grids, tol):
+        errors = 1 + 100 * grids[..., None]
+        errors[:, 98:100] *= 1.05
+        return errors
+
+    grids, _ = follow_down(np.geomspace(1, 0.01, 100)[None], np.ones(1), 1e-7, errors_of)
+    assert grids.min() < 1e-4

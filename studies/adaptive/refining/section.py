@@ -29,7 +29,7 @@ def add_section(found: Refinement, report: Report, heading: str) -> None:
     ranges = listing((f"{name} in {factor}" for name, factor in found._space.varying.items()), 20)
     section = report.section(heading)
     section.text(
-        f"A Gaussian process was fitted to {contrast} in the {quantity}{rule}. "
+        f"A Gaussian process was fitted to {contrast} in {quantity}{rule}. "
         f"The ranges are {ranges}. Of the {len(datasets):,} data sets, {chosen:,} were chosen for "
         "their results, and count in no mean over the design. The expected share of the ranges on "
         f"the wrong side of the estimated boundary is {percent(found.misplaced)}."
