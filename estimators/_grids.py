@@ -18,7 +18,7 @@ _RIDGE_TOP, _RIDGE_EPS = 1e4, 1e-8
 _SATURATING_EPS = 1e-5  # a likelihood on wide data has no limit to approach, and is slow to go on
 # Errors this close are a tie: single precision can't tell them apart.
 _TIE = 1e-6
-_END = 6  # penalties, since a falling curve wiggles
+_END = 6  # penalties of the first grid, since a falling curve wiggles; further on, so does rounding
 _STILL_FALLING = 3e-3  # the share that the error lost while the penalty last halved
 _MOST_DECADES = 4  # that a grid may go on by
 _NO_ERROR = 1e-6  # of the first penalty's
@@ -63,11 +63,12 @@ def follow_down(grids: Array, sizes: Array, tol: float, errors_of: Errors) -> tu
     """
     going = np.arange(len(grids))
     errors = errors_of(going, grids, tol)
-    for _ in range(_MOST_DECADES):
+    for decade in range(_MOST_DECADES):
         means = errors @ (sizes / sizes.sum())
         ratios = grids[going, 1] / grids[going, 0]
         halved = means[going, -1 - np.ceil(np.log(0.5) / np.log(ratios)).astype(int)]
-        last, least = means[going, -1], means[going, -_END:].min(axis=1)
+        last = means[going, -1]
+        least = last if decade else means[going, -_END:].min(axis=1)
         falling = (least <= means[going].min(axis=1)) & (last < (1 - _STILL_FALLING) * halved)
         if not np.any(least[falling] <= means.min()) or means.min() < _NO_ERROR * means[0, 0]:
             break
