@@ -13,6 +13,7 @@ import psutil
 import pytest
 
 from studies import Study
+from studies.commands.cli import main
 
 SIMDOE = [sys.executable, "-c", "from studies.commands.cli import main; main()"]
 
@@ -133,6 +134,22 @@ def shell(tmp_path):
     for process in shell.alive():
         with contextlib.suppress(psutil.Error):
             process.kill()
+
+
+@pytest.fixture
+def simdoe(shell, monkeypatch, capsys):
+    monkeypatch.chdir(shell.folder)
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+
+    def call(*arguments, code=0):
+        monkeypatch.setattr(sys, "argv", ["simdoe", *arguments])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        printed = "".join(capsys.readouterr())
+        assert stopped.value.code == code, printed
+        return printed
+
+    return call
 
 
 @pytest.fixture

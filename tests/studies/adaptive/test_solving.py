@@ -1,6 +1,5 @@
 """`solve` on studies: its settings, its checks, its report and its command."""
 
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +13,6 @@ from estimators import LogisticNet
 from studies import Estimand, Study, load, metrics, models, solve
 from studies.adaptive.solving.question import Question
 from studies.adaptive.solving.settings import Settings
-from studies.commands.cli import main
 
 ODD = "_$half$ <b>"
 POWER = {"factor": "n", "over": Integer(4, 300, log=True), "metric": "power", "target": 0.8}
@@ -158,22 +156,6 @@ def test_bad_arguments_are_refused_before_any_work(tmp_path, changes, message):
     with pytest.raises((ValueError, TypeError), match=message):
         solve(make(), tmp_path / "run", **POWER | {"budget": 100} | changes)
     assert not (tmp_path / "run").exists()
-
-
-@pytest.fixture
-def simdoe(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "path", sys.path.copy())
-
-    def call(*arguments, code=0):
-        monkeypatch.setattr(sys, "argv", ["simdoe", *arguments])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        printed = "".join(capsys.readouterr())
-        assert stopped.value.code == code, printed
-        return printed
-
-    return call
 
 
 def test_commands_start_no_search_of_their_own_accord(tmp_path, simdoe):

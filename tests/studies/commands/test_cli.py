@@ -4,23 +4,6 @@ import pandas as pd
 import pytest
 
 from studies import load, read_table
-from studies.commands.cli import main
-
-
-@pytest.fixture
-def simdoe(shell, monkeypatch, capsys):
-    monkeypatch.chdir(shell.folder)
-    monkeypatch.setattr(sys, "path", sys.path.copy())
-
-    def call(*arguments, code=0):
-        monkeypatch.setattr(sys, "argv", ["simdoe", *arguments])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        printed = "".join(capsys.readouterr())
-        assert stopped.value.code == code, printed
-        return printed
-
-    return call
 
 
 def test_a_study_from_plan_to_export(shell, simdoe):
